@@ -12,7 +12,7 @@ use winnow::{Parser, error::ContextError};
 use super::file::{Entry, ParameterFile};
 use super::tokens::{self, blanks, excerpt};
 use super::value::{Outcome, Value};
-use super::{MAX_SETTINGS, parameters};
+use super::{MAX_NAME_LENGTH, MAX_SETTINGS, parameters};
 use crate::Error;
 use crate::error::error;
 
@@ -166,6 +166,8 @@ impl<'a> Reader<'a> {
             "; the string has no closing quote".into()
         } else if found.starts_with(['\'', '‘', '“', '„', '.']) {
             "; strings go in plain double quotes".into()
+        } else if before.len() - before.trim_end_matches(tokens::in_name).len() >= MAX_NAME_LENGTH {
+            format!("; a name cannot be longer than {MAX_NAME_LENGTH} characters")
         } else {
             String::new()
         };

@@ -21,8 +21,12 @@ pub fn blanks(input: &mut &str) -> Result<()> {
     repeat(0.., alt((space, preceded('#', till_line_ending)))).parse_next(input)
 }
 
+pub fn in_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
 pub fn name<'a>(input: &mut &'a str) -> Result<&'a str> {
-    let rest = take_while(..MAX_NAME_LENGTH, ('a'..='z', 'A'..='Z', '0'..='9', '_'));
+    let rest = take_while(..MAX_NAME_LENGTH, in_name);
     let first = one_of(('a'..='z', 'A'..='Z'));
     (first, rest).take().parse_next(input)
 }

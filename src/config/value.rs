@@ -89,13 +89,10 @@ impl Value {
     /// The value as a parameter file would give it.
     pub fn literal(&self) -> String {
         match self {
-            // Cactus has no escapes, so end the string where `$` or `#` would take effect.
+            // Cactus has no escapes, so start a new string where `$` or `#` would take effect.
             Text(text) => {
-                let comment = if text.contains('\n') { "\" + \"#" } else { "#" };
-                format!(
-                    "\"{}\"",
-                    text.replace('$', "$\" + \"").replace('#', comment)
-                )
+                let text = text.replace('$', "$\" + \"").replace('\n', "\n\" + \"");
+                format!("\"{text}\"")
             }
             _ => self.to_string(),
         }
