@@ -23,6 +23,21 @@ pub enum ErrorKind {
     Internal,
 }
 
+impl ErrorKind {
+    /// Indexed by `kind as usize`, so that a kind can travel between ranks.
+    pub(crate) const ALL: [Self; 9] = [
+        Self::Invalid,
+        Self::Parameter,
+        Self::Undefined,
+        Self::Unsupported,
+        Self::OutOfMemory,
+        Self::Compile,
+        Self::OpenCl,
+        Self::Mpi,
+        Self::Internal,
+    ];
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
