@@ -1,0 +1,155 @@
+//! Ranks, nodes and agreement among them.
+
+mod cpu_share;
+#[cfg_attr(not(feature = "mpi"), path = "serial.rs")]
+mod mpi;
+
+pub use cpu_share::cpu_share;
+pub use mpi::{Request, SharedWindow};
+
+use crate::error::error;
+use crate::host::HostMemory;
+use crate::{Error, ErrorKind, Result};
+
+/// A group of ranks, with a private communicator unless it is one process without MPI.
+/// Every call that involves the others is collective unless it names a peer.
+pub struct Comm {
+    mpi: Option<mpi::Communicator>,
+    rank: u32,
+    size: u32,
+}
+
+impl Comm {
+    /// One process; MPI need not be running.
+    pub fn serial() -> Self {
+        Self {
+            mpi: None,
+            rank: 0,
+            size: 1,
+        }
+    }
+
+    /// Duplicates the host's communicator, given as `MPI_Comm_c2f` returns it.
+    pub fn from_fortran_handle(handle: i32) -> Result<Self> {
+        Self::new(mpi::Communicator::adopt(handle)?)
+    }
+
+    fn new(mpi: mpi::Communicator) -> Result<Self> {
+        let (rank, size) = mpi.rank_and_size()?;
+        Ok(Self {
+            mpi: Some(mpi),
+            rank,
+            size,
+        })
+    }
+
+    /// The same ranks, with messages that cannot be mistaken for this group's.
+    pub fn duplicate(&self) -> Result<Self> {
+        self.derived(mpi::Communicator::duplicate)
+    }
+
+    /// The ranks that share memory with this one.
+    pub fn node(&self) -> Result<Self> {
+        self.derived(mpi::Communicator::split_by_node)
+    }
+
+    fn derived(&self, derive: fn(&mpi::Communicator) -> Result<mpi::Communicator>) -> Result<Self> {
+        self.mpi
+            .as_ref()
+            .map_or(Ok(Self::serial()), |mpi| Self::new(derive(mpi)?))
+    }
+
+    pub fn rank(&self) -> u32 {
+        self.rank
+    }
+
+    pub fn size(&self) -> u32 {
+        self.size
+    }
+
+    /// Every rank's `mine`, in rank order; all must be of one length.
+    pub fn all_gather(&self, mine: &[u8]) -> Result<Vec<u8>> {
+        self.mpi
+            .as_ref()
+            .map_or(Ok(mine.to_vec()), |mpi| mpi.all_gather(mine, self.size))
+    }
+
+    /// The least of all ranks' values, position by position.
+    pub fn min<const N: usize>(&self, mut values: [i64; N]) -> Result<[i64; N]> {
+        self.mpi
+            .as_ref()
+            .map_or(Ok(()), |mpi| mpi.min(&mut values))?;
+        Ok(values)
+    }
+
+    /// `root`'s bytes, on every rank.
+    pub fn broadcast(&self, root: u32, bytes: &[u8]) -> Result<Vec<u8>> {
+        let mut bytes = bytes.to_vec();
+        if let Some(mpi) = &self.mpi {
+            let mut length = bytes.len().to_ne_bytes();
+            mpi.broadcast(root, &mut length)?;
+            bytes.resize(usize::from_ne_bytes(length), 0);
+            mpi.broadcast(root, &mut bytes)?;
+        }
+        Ok(bytes)
+    }
+
+    /// Succeeds on every rank or on none; all get the error of the lowest rank that failed.
+    pub fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
+        if self.size == 1 {
+            return outcome;
+        }
+        let failure = outcome.as_ref().err();
+        let mine = failure.map(|error| i64::from(self.rank) << 8 | error.kind as i64);
+        let [first] = self.min([mine.unwrap_or(i64::MAX)])?;
+        if first == i64::MAX {
+            return outcome;
+        }
+        let (rank, kind) = ((first >> 8) as u32, ErrorKind::ALL[first as u8 as usize]);
+        let message = self.broadcast(rank, failure.map_or(&[], |e| e.message.as_bytes()))?;
+        Err(Error::new(kind, String::from_utf8_lossy(&message)).context(format!("rank {rank}")))
+    }
+
+    /// Fails on every rank, quoting the first line that differs, unless all give one text.
+    pub fn require_same(&self, subject: &str, description: &str) -> Result<()> {
+        let first = self.broadcast(0, description.as_bytes())?;
+        let first = String::from_utf8_lossy(&first);
+        let lines = |text| str::lines(text).chain(["nothing more"]);
+        let difference = lines(description).zip(lines(&first)).find(|(a, b)| a != b);
+        self.agree(difference.map_or(Ok(()), |(mine, theirs)| {
+            Err(error!(
+                Invalid,
+                "the ranks disagree on {subject}: this rank has {mine}, rank 0 has {theirs}"
+            ))
+        }))
+    }
+
+    /// The ranks along each axis and their periodicity, if the communicator is Cartesian.
+    pub fn cartesian_topology(&self) -> Result<Option<Vec<(u32, bool)>>> {
+        self.mpi
+            .as_ref()
+            .map_or(Ok(None), mpi::Communicator::cartesian_topology)
+    }
+
+    /// A reusable send of `memory`, which holds less than 2 GiB. Messages between two ranks
+    /// with one tag arrive in the order that they were started.
+    pub fn sender(&self, peer: u32, tag: u8, memory: HostMemory) -> Result<Request> {
+        self.parallel()?.sender(peer, tag, memory)
+    }
+
+    /// The receiving end of [`Self::sender`].
+    pub fn receiver(&self, peer: u32, tag: u8, memory: HostMemory) -> Result<Request> {
+        self.parallel()?.receiver(peer, tag, memory)
+    }
+
+    /// Memory that all ranks of this group, which must be one node's, can read and write.
+    pub fn shared_window(&self, own_bytes: usize) -> Result<SharedWindow> {
+        self.parallel()?.shared_window(own_bytes)
+    }
+
+    fn parallel(&self) -> Result<&mpi::Communicator> {
+        self.mpi
+            .as_ref()
+            .ok_or_else(|| error!(Internal, "a message without MPI"))
+    }
+}

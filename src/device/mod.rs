@@ -1,0 +1,101 @@
+//! One OpenCL device: its choice, queues, memory and compiled programs.
+
+mod buffer;
+mod coherence;
+mod handle;
+mod host_memory;
+mod info;
+mod program;
+mod queue;
+mod select;
+
+pub use buffer::Buffer;
+pub use host_memory::{HostAllocation, Pin};
+pub use info::{DeviceInfo, DeviceKind, all_devices};
+pub use program::{Kernel, Program};
+pub use queue::{Event, Queue, Rect};
+pub use select::choose_device;
+
+use crate::Result;
+use crate::error::ensure;
+use handle::{Check, Handle};
+use once_cell::sync::OnceCell;
+use opencl3::context::context as cl;
+use opencl3::types::{cl_command_queue, cl_context, cl_device_id};
+use std::ptr::{null, null_mut};
+
+pub struct Device {
+    pub info: DeviceInfo,
+    /// The in-order queue that all work on variables goes through.
+    pub queue: Queue,
+    context: Handle,
+    shares_arrays: OnceCell<bool>,
+    has_zero_copy: OnceCell<bool>,
+}
+
+impl Device {
+    /// Makes a context of our own.
+    pub fn open(info: DeviceInfo) -> Result<Self> {
+        let context = cl::create_context(&[info.id()], null(), None, null_mut());
+        let context = Handle::new(context.check("clCreateContext")?, cl::release_context);
+        let queue = Queue::new(&context, &info)?;
+        Ok(Self::new(info, context, queue))
+    }
+
+    /// Works in the host's context: on `device`, or if that is null on the queue's or the
+    /// context's first; through `queue`, or if that is null through a new one.
+    ///
+    /// # Safety
+    /// Each handle that is not null must be a live OpenCL object of its kind.
+    pub unsafe fn adopt(
+        context: cl_context,
+        device: cl_device_id,
+        queue: cl_command_queue,
+    ) -> Result<Self> {
+        // SAFETY: the caller vouches for the handles.
+        let (context, queue) = unsafe {
+            let context = Handle::retain(context, cl::retain_context, cl::release_context)?;
+            (
+                context,
+                (!queue.is_null())
+                    .then(|| Queue::adopt(queue))
+                    .transpose()?,
+            )
+        };
+        let members = cl::get_context_info(context.get(), cl::CL_CONTEXT_DEVICES);
+        let members = Vec::<isize>::from(members.check("clGetContextInfo")?);
+        let device = match &queue {
+            _ if !device.is_null() => device,
+            Some(queue) => queue.device()?,
+            None => members[0] as cl_device_id,
+        };
+        ensure!(
+            members.contains(&(device as isize)),
+            Invalid,
+            "the device given is not in the context given"
+        );
+        let info = DeviceInfo::query(device)?;
+        let queue = queue.map_or_else(|| Queue::new(&context, &info), Ok)?;
+        queue.check_in_order_on(context.get(), device)?;
+        Ok(Self::new(info, context, queue))
+    }
+
+    fn new(info: DeviceInfo, context: Handle, queue: Queue) -> Self {
+        Self {
+            info,
+            queue,
+            context,
+            shares_arrays: OnceCell::new(),
+            has_zero_copy: OnceCell::new(),
+        }
+    }
+
+    pub fn context(&self) -> cl_context {
+        self.context.get()
+    }
+
+    /// Another in-order queue, for transfers that overlap the work in [`Self::queue`].
+    pub fn new_queue(&self) -> Result<Queue> {
+        Queue::new(&self.context, &self.info)
+    }
+}

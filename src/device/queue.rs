@@ -1,0 +1,340 @@
+//! Command queues and events. No command here waits: whoever enqueues one that touches host
+//! memory keeps that memory alive until the command is known to be done.
+
+use super::handle::{Check, Handle};
+use super::{Buffer, DeviceInfo, Kernel};
+use crate::Result;
+use crate::error::{ensure, error};
+use crate::host::HostMemory;
+use opencl3::types::{
+    CL_NON_BLOCKING, cl_command_queue, cl_context, cl_device_id, cl_event, cl_int,
+};
+use opencl3::{command_queue as cl, event, memory};
+use std::ptr::{NonNull, null, null_mut};
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub struct Queue(Arc<Handle>);
+
+#[derive(Debug)]
+pub struct Event(Handle);
+
+/// Rows and slices of bytes that move between a buffer and host memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Rect {
+    /// Bytes per row, rows per slice, slices.
+    pub shape: [usize; 3],
+    pub buffer_offset: usize,
+    pub buffer_pitches: [usize; 2],
+    pub host_offset: usize,
+    pub host_pitches: [usize; 2],
+}
+
+impl Rect {
+    pub fn contiguous(buffer_offset: usize, host_offset: usize, bytes: usize) -> Self {
+        Self {
+            shape: [bytes, 1, 1],
+            buffer_offset,
+            buffer_pitches: [0; 2],
+            host_offset,
+            host_pitches: [0; 2],
+        }
+    }
+
+    fn is_contiguous(&self) -> bool {
+        self.shape[1..] == [1, 1]
+    }
+
+    /// The first byte on the host, once the last is known to lie in `memory` too.
+    fn host_start(&self, memory: HostMemory) -> *mut std::ffi::c_void {
+        let ([bytes, rows, slices], [row, slice]) = (self.shape, self.host_pitches);
+        let span = bytes + (rows - 1) * row + (slices - 1) * slice;
+        memory.part(self.host_offset, span).as_ptr().cast()
+    }
+}
+
+fn enqueued(raw: std::result::Result<cl_event, cl_int>, call: &str) -> Result<Event> {
+    Ok(Event(Handle::new(raw.check(call)?, event::release_event)))
+}
+
+impl Queue {
+    pub(super) fn new(context: &Handle, device: &DeviceInfo) -> Result<Self> {
+        // SAFETY: the device is one of the context's.
+        let raw = unsafe { cl::create_command_queue(context.get(), device.id(), 0) };
+        Ok(Self(Arc::new(Handle::new(
+            raw.check("clCreateCommandQueue")?,
+            cl::release_command_queue,
+        ))))
+    }
+
+    /// # Safety
+    /// `raw` must be a live queue.
+    pub(super) unsafe fn adopt(raw: cl_command_queue) -> Result<Self> {
+        // SAFETY: the caller vouches for the queue.
+        let handle =
+            unsafe { Handle::retain(raw, cl::retain_command_queue, cl::release_command_queue) };
+        Ok(Self(Arc::new(handle?)))
+    }
+
+    pub(super) fn device(&self) -> Result<cl_device_id> {
+        Ok(isize::from(self.info(cl::CL_QUEUE_DEVICE)?) as cl_device_id)
+    }
+
+    pub(super) fn check_in_order_on(
+        &self,
+        context: cl_context,
+        device: cl_device_id,
+    ) -> Result<()> {
+        let own_context = isize::from(self.info(cl::CL_QUEUE_CONTEXT)?) as cl_context;
+        ensure!(
+            (own_context, self.device()?) == (context, device),
+            Invalid,
+            "the queue given belongs to another context or device"
+        );
+        let properties = u64::from(self.info(cl::CL_QUEUE_PROPERTIES)?);
+        ensure!(
+            properties & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0,
+            Invalid,
+            "the queue given is out-of-order; give an in-order one, or none"
+        );
+        Ok(())
+    }
+
+    fn info(&self, name: u32) -> Result<cl3::info_type::InfoType> {
+        cl::get_command_queue_info(self.get(), name).check("clGetCommandQueueInfo")
+    }
+
+    pub fn get(&self) -> cl_command_queue {
+        self.0.get()
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        cl::flush(self.get()).check("clFlush")
+    }
+
+    pub fn finish(&self) -> Result<()> {
+        cl::finish(self.get()).check("clFinish")
+    }
+
+    /// An event for all that is in the queue, which is flushed so that others can wait for it.
+    pub fn marker(&self) -> Result<Event> {
+        // SAFETY: the wait list is empty.
+        let raw = unsafe { cl::enqueue_marker_with_wait_list(self.get(), 0, null()) };
+        let event = enqueued(raw, "clEnqueueMarkerWithWaitList")?;
+        self.flush()?;
+        Ok(event)
+    }
+
+    /// Holds later commands back until `event`, whose own queue has been flushed.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        // SAFETY: the wait list is one live event.
+        let raw = unsafe { cl::enqueue_barrier_with_wait_list(self.get(), 1, &event.get()) };
+        enqueued(raw, "clEnqueueBarrierWithWaitList").map(drop)
+    }
+
+    pub fn read(&self, buffer: &Buffer, host: HostMemory, rect: &Rect) -> Result<Event> {
+        let (queue, start, wait) = (self.get(), rect.host_start(host), CL_NON_BLOCKING);
+        let Rect {
+            shape,
+            buffer_offset: at,
+            buffer_pitches: device,
+            host_pitches: host,
+            ..
+        } = *rect;
+        // SAFETY: the host's range was just checked, and OpenCL checks the buffer's.
+        let raw = unsafe {
+            if rect.is_contiguous() {
+                cl::enqueue_read_buffer(queue, buffer.get(), wait, at, shape[0], start, 0, null())
+            } else {
+                cl::enqueue_read_buffer_rect(
+                    queue,
+                    buffer.get(),
+                    wait,
+                    [at, 0, 0].as_ptr(),
+                    [0; 3].as_ptr(),
+                    shape.as_ptr(),
+                    device[0],
+                    device[1],
+                    host[0],
+                    host[1],
+                    start,
+                    0,
+                    null(),
+                )
+            }
+        };
+        enqueued(raw, "reading a buffer")
+    }
+
+    pub fn write(&self, buffer: &Buffer, host: HostMemory, rect: &Rect) -> Result<Event> {
+        let (queue, start, wait) = (self.get(), rect.host_start(host), CL_NON_BLOCKING);
+        let Rect {
+            shape,
+            buffer_offset: at,
+            buffer_pitches: device,
+            host_pitches: host,
+            ..
+        } = *rect;
+        // SAFETY: the host's range was just checked, and OpenCL checks the buffer's.
+        let raw = unsafe {
+            if rect.is_contiguous() {
+                cl::enqueue_write_buffer(queue, buffer.get(), wait, at, shape[0], start, 0, null())
+            } else {
+                cl::enqueue_write_buffer_rect(
+                    queue,
+                    buffer.get(),
+                    wait,
+                    [at, 0, 0].as_ptr(),
+                    [0; 3].as_ptr(),
+                    shape.as_ptr(),
+                    device[0],
+                    device[1],
+                    host[0],
+                    host[1],
+                    start,
+                    0,
+                    null(),
+                )
+            }
+        };
+        enqueued(raw, "writing a buffer")
+    }
+
+    /// Repeats `pattern`, whose length is a power of two that divides `offset` and `size`.
+    pub fn fill(&self, buffer: &Buffer, offset: u64, size: u64, pattern: &[u8]) -> Result<()> {
+        let (bytes, offset, size) = (pattern.as_ptr().cast(), offset as usize, size as usize);
+        // SAFETY: OpenCL copies the pattern, and checks the range.
+        let raw = unsafe {
+            cl::enqueue_fill_buffer(
+                self.get(),
+                buffer.get(),
+                bytes,
+                pattern.len(),
+                offset,
+                size,
+                0,
+                null(),
+            )
+        };
+        enqueued(raw, "clEnqueueFillBuffer").map(drop)
+    }
+
+    /// Gives the whole buffer to the host, from the moment that the queue has finished.
+    pub fn map(&self, buffer: &Buffer) -> Result<HostMemory> {
+        let (flags, size) = (
+            memory::CL_MAP_READ | memory::CL_MAP_WRITE,
+            buffer.size() as usize,
+        );
+        let mut start = null_mut();
+        // SAFETY: the range is the whole buffer.
+        let raw = unsafe {
+            cl::enqueue_map_buffer(
+                self.get(),
+                buffer.get(),
+                CL_NON_BLOCKING,
+                flags,
+                0,
+                size,
+                &mut start,
+                0,
+                null(),
+            )
+        };
+        enqueued(raw, "clEnqueueMapBuffer")?;
+        let start = NonNull::new(start.cast())
+            .ok_or_else(|| error!(OpenCl, "clEnqueueMapBuffer gave a null pointer"))?;
+        // SAFETY: the driver keeps these bytes until the buffer is unmapped.
+        Ok(unsafe { HostMemory::new(start, size) })
+    }
+
+    pub fn unmap(&self, buffer: &Buffer, mapped: HostMemory) -> Result<()> {
+        // SAFETY: OpenCL checks that the pointer came from a map of this buffer.
+        let raw = unsafe {
+            cl::enqueue_unmap_mem_object(
+                self.get(),
+                buffer.get(),
+                mapped.as_ptr().cast(),
+                0,
+                null(),
+            )
+        };
+        enqueued(raw, "clEnqueueUnmapMemObject").map(drop)
+    }
+
+    /// Runs `size` work-items, in groups of the driver's choice unless `group` is given.
+    pub fn launch(
+        &self,
+        kernel: &Kernel,
+        size: [usize; 3],
+        group: Option<[usize; 3]>,
+    ) -> Result<()> {
+        self.launch_at(kernel, [0; 3], size, group)
+    }
+
+    /// As [`Self::launch`], with global ids that start at `first`. An empty range is skipped.
+    pub fn launch_at(
+        &self,
+        kernel: &Kernel,
+        first: [usize; 3],
+        size: [usize; 3],
+        group: Option<[usize; 3]>,
+    ) -> Result<()> {
+        if size.contains(&0) {
+            return Ok(());
+        }
+        let group = group.as_ref().map_or(null(), |shape| shape.as_ptr());
+        // Called without an event, which cl3's wrapper would ask for and which slows a launch.
+        // Each array has three entries; the kernel answers for what it touches.
+        let status = cl3::load_library().as_ref().ok().and_then(|loader| {
+            loader.clEnqueueNDRangeKernel(
+                self.get(),
+                kernel.get(),
+                3,
+                first.as_ptr(),
+                size.as_ptr(),
+                group,
+                0,
+                null(),
+                null_mut(),
+            )
+        });
+        match status.unwrap_or(opencl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE) {
+            0 => Ok(()),
+            code => Err(code).check("clEnqueueNDRangeKernel"),
+        }
+    }
+}
+
+impl Event {
+    /// Shares an event of the caller's.
+    ///
+    /// # Safety
+    /// `raw` must be a live event.
+    pub unsafe fn adopt(raw: cl_event) -> Result<Self> {
+        // SAFETY: the caller vouches for the event.
+        unsafe { Handle::retain(raw, event::retain_event, event::release_event) }.map(Self)
+    }
+
+    /// Hands this reference to the caller, who releases it.
+    pub fn into_raw(self) -> cl_event {
+        std::mem::ManuallyDrop::new(self).get()
+    }
+
+    pub fn get(&self) -> cl_event {
+        self.0.get()
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        event::wait_for_events(&[self.get()]).check("clWaitForEvents")
+    }
+
+    pub fn is_done(&self) -> Result<bool> {
+        let status = event::get_event_info(self.get(), event::CL_EVENT_COMMAND_EXECUTION_STATUS);
+        match status.check("clGetEventInfo")?.into() {
+            // Only a wait, not a query, makes the command's effects visible to the host.
+            event::CL_COMPLETE => self.wait().map(|()| true),
+            failure @ ..0 => Err(failure).check("a command"),
+            _ => Ok(false),
+        }
+    }
+}
