@@ -1,7 +1,14 @@
 //! Keeps a simulation's grid variables on an OpenCL device and fills their ghost zones.
 
+pub mod comm;
 pub mod config;
+pub mod device;
 pub mod error;
 pub mod geometry;
+pub mod host;
+pub mod runtime;
+pub mod store;
+pub mod trace;
+pub mod transfer;
 
 pub use error::{Error, ErrorKind, Result};

@@ -1,0 +1,114 @@
+//! All that is known of one array.
+
+use super::pools::Allocation;
+use super::{Side, View};
+use crate::device::{Buffer, Pin};
+use crate::geometry::{Region, RegionSet};
+use crate::host::{HostArray, Key};
+use crate::transfer::Memory;
+use std::sync::Arc;
+
+/// An array's storage on the device.
+pub(super) enum Backing {
+    /// The model `copy`.
+    Pooled(Allocation),
+    /// The model `map`: a buffer on the host's array, which one side owns at a time.
+    Mappable { buffer: Buffer, owner: Side },
+    /// The model `always-mapped`: a buffer that is the host's array.
+    Shared(Buffer),
+}
+
+pub(super) struct Slot {
+    pub name: Arc<str>,
+    pub array: HostArray,
+    /// `None` until the first use on the device.
+    pub backing: Option<Backing>,
+    /// Indexed by [`Side`].
+    pub current: [RegionSet; 2],
+    pub pin: Option<Pin>,
+    /// How often the array's data has crossed the link.
+    pub crossings: u32,
+    pub last_used: u64,
+    /// Someone outside holds the array's view, so it must not be evicted.
+    pub is_anchored: bool,
+}
+
+impl Slot {
+    pub fn new(name: Arc<str>, array: HostArray) -> Self {
+        let current = [array.layout.region().into(), RegionSet::default()];
+        Self {
+            name,
+            array,
+            backing: None,
+            current,
+            pin: None,
+            crossings: 0,
+            last_used: 0,
+            is_anchored: false,
+        }
+    }
+
+    pub fn describe(&self, key: Key) -> String {
+        format!("variable {:?}, {}", self.name, position(key))
+    }
+
+    pub fn view(&self) -> Option<View<'_>> {
+        let (buffer, offset) = match self.backing.as_ref()? {
+            Backing::Pooled(allocation) => (&allocation.buffer, allocation.offset),
+            Backing::Mappable { buffer, .. } | Backing::Shared(buffer) => (buffer, 0),
+        };
+        Some(View {
+            buffer,
+            offset,
+            layout: &self.array.layout,
+            element: self.array.element,
+        })
+    }
+
+    pub fn host_memory(&self) -> Memory {
+        Memory::Host {
+            memory: self.array.memory,
+            pinned: self.pin.is_some(),
+        }
+    }
+
+    pub fn is_pooled(&self) -> bool {
+        matches!(self.backing, Some(Backing::Pooled(_)))
+    }
+
+    /// The points that are current on either side.
+    pub fn defined(&self) -> RegionSet {
+        let [mut defined, on_device] = self.current.clone();
+        defined.insert_all(&on_device);
+        defined
+    }
+
+    /// Whether `side` has all of `regions`; at once if it has the whole array.
+    pub fn has(&self, side: Side, regions: &RegionSet) -> bool {
+        let current = &self.current[side as usize];
+        current.boxes() == [self.array.layout.region()]
+            || regions
+                .boxes()
+                .iter()
+                .all(|region| current.contains(region))
+    }
+
+    /// The points of `region` that only the other side has.
+    pub fn missing(&self, side: Side, region: &Region) -> RegionSet {
+        self.current[side.other() as usize]
+            .within(region)
+            .minus(&self.current[side as usize])
+    }
+
+    /// Notes that `side` now has all that the other has.
+    pub fn catch_up(&mut self, side: Side) {
+        self.current[side as usize] = self.defined();
+    }
+}
+
+pub(super) fn position(key: Key) -> String {
+    format!(
+        "timelevel {} (level {}, block {})",
+        key.timelevel, key.level, key.block
+    )
+}

@@ -1,0 +1,170 @@
+//! A list of box copies, and the memories that they join.
+
+use super::Direction;
+use crate::device::Buffer;
+use crate::geometry::{BoxCopy, End};
+use crate::host::HostMemory;
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Memory {
+    Host { memory: HostMemory, pinned: bool },
+    Device(Buffer),
+}
+
+impl Memory {
+    pub fn size(&self) -> u64 {
+        match self {
+            Self::Host { memory, .. } => memory.size() as u64,
+            Self::Device(buffer) => buffer.size(),
+        }
+    }
+
+    /// Equal for one memory, and different for any two that are alive.
+    fn identity(&self) -> (usize, Option<usize>) {
+        match self {
+            Self::Host { memory, .. } => (memory.addresses().start, Some(memory.size())),
+            Self::Device(buffer) => (buffer.get().addr(), None),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Route {
+    ToDevice,
+    ToHost,
+    OnDevice,
+    OnHost,
+}
+
+impl From<Direction> for Route {
+    fn from(direction: Direction) -> Self {
+        match direction {
+            Direction::ToDevice => Self::ToDevice,
+            Direction::ToHost => Self::ToHost,
+        }
+    }
+}
+
+/// A copy between two of a batch's memories. It holds no address, so a plan made from items
+/// serves again when the host's arrays have rotated or moved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Item {
+    pub from: u32,
+    pub to: u32,
+    pub copy: BoxCopy,
+}
+
+impl Item {
+    /// The indices of the host's memory and of the device's.
+    pub fn host_and_device(&self, direction: Direction) -> (u32, u32) {
+        match direction {
+            Direction::ToDevice => (self.from, self.to),
+            Direction::ToHost => (self.to, self.from),
+        }
+    }
+}
+
+/// Copies that run in no particular order: none may write what another reads or writes.
+#[derive(Default)]
+pub struct Batch {
+    memories: Vec<Memory>,
+    indices: FxHashMap<(usize, Option<usize>), u32>,
+    routes: [Vec<Item>; 4],
+}
+
+impl Batch {
+    pub fn push(&mut self, from: &Memory, to: &Memory, copy: BoxCopy) {
+        if copy.bytes() == 0 {
+            return;
+        }
+        let fits = |end: &End, memory: &Memory| {
+            let reach = copy.reach(end);
+            reach.start >= 0 && reach.end as u64 <= memory.size()
+        };
+        assert!(
+            fits(&copy.from, from) && fits(&copy.to, to),
+            "{copy:?} leaves its memory"
+        );
+        let route = match (from, to) {
+            (Memory::Host { .. }, Memory::Device(_)) => Route::ToDevice,
+            (Memory::Device(_), Memory::Host { .. }) => Route::ToHost,
+            (Memory::Device(_), Memory::Device(_)) => Route::OnDevice,
+            (Memory::Host { .. }, Memory::Host { .. }) => Route::OnHost,
+        };
+        let (from, to) = (self.index_of(from), self.index_of(to));
+        self.routes[route as usize].push(Item { from, to, copy });
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.memories.is_empty()
+    }
+
+    /// Empties the batch, keeping its capacity.
+    pub fn clear(&mut self) {
+        self.memories.clear();
+        self.indices.clear();
+        self.routes.iter_mut().for_each(Vec::clear);
+    }
+
+    fn index_of(&mut self, memory: &Memory) -> u32 {
+        *self.indices.entry(memory.identity()).or_insert_with(|| {
+            self.memories.push(memory.clone());
+            self.memories.len() as u32 - 1
+        })
+    }
+
+    pub(super) fn items(&self, route: Route) -> &[Item] {
+        &self.routes[route as usize]
+    }
+
+    pub(super) fn is_all_pinned(&self) -> bool {
+        !self
+            .memories
+            .iter()
+            .any(|memory| matches!(memory, Memory::Host { pinned: false, .. }))
+    }
+
+    pub(super) fn host(&self, index: u32) -> HostMemory {
+        match &self.memories[index as usize] {
+            Memory::Host { memory, .. } => *memory,
+            Memory::Device(_) => unreachable!("an item's route says which memories it joins"),
+        }
+    }
+
+    pub(super) fn buffer(&self, index: u32) -> &Buffer {
+        match &self.memories[index as usize] {
+            Memory::Device(buffer) => buffer,
+            Memory::Host { .. } => unreachable!("an item's route says which memories it joins"),
+        }
+    }
+}
+
+/// The same copies, with those that share rows of memory joined in pairs.
+pub(super) fn interleave(items: &[Item]) -> Vec<Item> {
+    let shape = |Item { from, to, copy }: &Item| {
+        (
+            *from,
+            *to,
+            copy.run,
+            copy.counts,
+            copy.from.strides,
+            copy.to.strides,
+        )
+    };
+    let mut order: Vec<_> = items.iter().copied().enumerate().collect();
+    order.sort_by_key(|(_, item)| (shape(item), item.copy.from.offset));
+    let mut joined = Vec::with_capacity(items.len());
+    let mut rest = order.into_iter().peekable();
+    while let Some((position, mut item)) = rest.next() {
+        let next = rest.peek().filter(|(_, next)| shape(next) == shape(&item));
+        if let Some(pair) = next.and_then(|(_, next)| item.copy.interleaved(&next.copy)) {
+            item.copy = pair;
+            rest.next();
+        }
+        joined.push((position, item));
+    }
+    // The caller's order keeps each array's boxes together, and so in the cache.
+    joined.sort_by_key(|(position, _)| *position);
+    joined.into_iter().map(|(_, item)| item).collect()
+}

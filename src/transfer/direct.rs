@@ -1,0 +1,67 @@
+//! Crossing by the driver's own plain and rectangular reads and writes.
+
+use super::Direction;
+use super::batch::{Batch, Item};
+use crate::Result;
+use crate::device::{Queue, Rect};
+use crate::geometry::{BoxCopy, End};
+
+/// How many of the copy's axes one rectangular command can cover.
+fn rect_axes(copy: &BoxCopy) -> usize {
+    let both =
+        |holds: &dyn Fn(&[i64; 4]) -> bool| holds(&copy.from.strides) && holds(&copy.to.strides);
+    if !both(&|strides| strides[0] >= copy.run) {
+        0
+    } else if !both(&|strides| {
+        strides[1] >= strides[0] * copy.counts[0] && strides[1] % strides[0] == 0
+    }) {
+        1
+    } else {
+        2
+    }
+}
+
+/// The number of commands that [`enqueue`] issues for `copy`.
+pub(super) fn commands(copy: &BoxCopy) -> i64 {
+    copy.counts[rect_axes(copy)..].iter().product()
+}
+
+pub(super) fn enqueue(
+    queue: &Queue,
+    batch: &Batch,
+    item: &Item,
+    direction: Direction,
+) -> Result<()> {
+    let (host, buffer) = item.host_and_device(direction);
+    let (host, buffer) = (batch.host(host), batch.buffer(buffer));
+    item.copy
+        .for_each_slice(rect_axes(&item.copy), &mut |slice| {
+            match direction {
+                Direction::ToDevice => {
+                    queue.write(buffer, host, &rect(slice, &slice.from, &slice.to))
+                }
+                Direction::ToHost => queue.read(buffer, host, &rect(slice, &slice.to, &slice.from)),
+            }
+            .map(drop)
+        })
+}
+
+fn rect(copy: &BoxCopy, host: &End, buffer: &End) -> Rect {
+    // OpenCL works out a pitch given as 0.
+    let pitches = |end: &End| {
+        [0, 1].map(|axis| {
+            if copy.counts[axis] > 1 {
+                end.strides[axis] as usize
+            } else {
+                0
+            }
+        })
+    };
+    Rect {
+        shape: [copy.run, copy.counts[0], copy.counts[1]].map(|n| n as usize),
+        buffer_offset: buffer.offset as usize,
+        buffer_pitches: pitches(buffer),
+        host_offset: host.offset as usize,
+        host_pitches: pitches(host),
+    }
+}

@@ -1,0 +1,212 @@
+//! Copies within the device: many boxes in one launch of `copy.cl`.
+
+use super::batch::{Item, interleave};
+use crate::Result;
+use crate::device::{Buffer, Device, DeviceInfo, DeviceKind, Kernel};
+use crate::geometry::BoxCopy;
+use bytemuck::NoUninit;
+use std::sync::Arc;
+
+/// The buffer parameters of `copy_boxes`.
+const BUFFERS_PER_LAUNCH: usize = 16;
+/// Keeps a copy's units below 2³¹, where the kernel's division by multiplication is exact.
+const MAX_COPY_BYTES: i64 = 1 << 30;
+
+#[derive(Clone, Copy)]
+struct Tiling {
+    group_size: usize,
+    tile_units: u32,
+    /// A buffer on a host's array is aligned only as well as that array's elements.
+    widest_unit: i64,
+}
+
+impl Tiling {
+    fn of(device: &DeviceInfo) -> Self {
+        let widest_unit = if device.shares_host_memory { 8 } else { 16 };
+        if device.kind == DeviceKind::Cpu {
+            return Self {
+                group_size: 1,
+                tile_units: 8192,
+                widest_unit,
+            };
+        }
+        let group_size = device.max_group_size.min(128);
+        Self {
+            group_size,
+            tile_units: 4 * group_size as u32,
+            widest_unit,
+        }
+    }
+}
+
+/// As `Descriptor` in `copy.cl`.
+#[derive(Clone, Copy, NoUninit)]
+#[repr(C)]
+struct Descriptor {
+    offsets: [i64; 2],
+    strides: [[i64; 4]; 2],
+    counts: [u32; 4],
+    multipliers: [u32; 4],
+    shifts: [u32; 4],
+    units: u32,
+    unit_size: u32,
+    buffers: [u32; 2],
+}
+
+impl Descriptor {
+    fn new(copy: &BoxCopy, buffers: [u32; 2], widest_unit: i64) -> Self {
+        let (offsets, strides) = (
+            [copy.from.offset, copy.to.offset],
+            [copy.from.strides, copy.to.strides],
+        );
+        let distances = offsets.iter().chain(strides.as_flattened());
+        let unit_size = 1
+            << distances
+                .fold(copy.run | widest_unit, |bits, d| bits | d)
+                .trailing_zeros();
+        let [first, second, third, _] = copy.counts;
+        let counts = [copy.run / unit_size, first, second, third].map(|count| count as u32);
+        // Granlund and Montgomery: n / d = (mul_hi(n, m) + n) >> s, with s = ⌈log₂ d⌉.
+        let shifts = counts.map(|count| count.next_power_of_two().ilog2());
+        let multipliers = counts.map(|count| {
+            let excess = u64::from(count.next_power_of_two() - count);
+            ((excess << 32) / u64::from(count) + 1) as u32
+        });
+        let (units, unit_size) = ((copy.bytes() / unit_size) as u32, unit_size as u32);
+        Self {
+            offsets,
+            strides,
+            counts,
+            multipliers,
+            shifts,
+            units,
+            unit_size,
+            buffers,
+        }
+    }
+}
+
+/// The kernel, compiled at first need.
+pub(super) struct CopyKernel {
+    device: Arc<Device>,
+    kernel: Option<Kernel>,
+}
+
+impl CopyKernel {
+    pub fn new(device: Arc<Device>) -> Self {
+        Self {
+            device,
+            kernel: None,
+        }
+    }
+
+    fn launch<'a>(&mut self, launch: &Launch, buffer: &impl Fn(u32) -> &'a Buffer) -> Result<()> {
+        let Tiling {
+            group_size,
+            tile_units,
+            ..
+        } = Tiling::of(&self.device.info);
+        let kernel = match &mut self.kernel {
+            Some(kernel) => kernel,
+            slot => {
+                let walk = if group_size == 1 { " -DROW_BY_ROW" } else { "" };
+                let options = format!("-DGROUP_SIZE={group_size} -DTILE_UNITS={tile_units}u{walk}");
+                let program =
+                    self.device
+                        .build("the copy kernel", include_str!("copy.cl"), &options)?;
+                slot.insert(program.kernel("copy_boxes")?)
+            }
+        };
+        kernel.set_buffer(0, Some(&launch.descriptors))?;
+        kernel.set_buffer(1, Some(&launch.tiles))?;
+        for slot in 0..BUFFERS_PER_LAUNCH {
+            kernel.set_buffer(
+                2 + slot,
+                launch.memories.get(slot).map(|&index| buffer(index)),
+            )?;
+        }
+        self.device.queue.launch(
+            kernel,
+            [launch.groups * group_size, 1, 1],
+            Some([group_size, 1, 1]),
+        )
+    }
+}
+
+struct Launch {
+    memories: Vec<u32>,
+    descriptors: Buffer,
+    tiles: Buffer,
+    groups: usize,
+}
+
+/// Copies with their tables on the device, ready to launch.
+pub struct DeviceCopies {
+    launches: Vec<Launch>,
+}
+
+impl DeviceCopies {
+    pub(super) fn new(device: &Device, items: &[Item]) -> Result<Self> {
+        let mut items = interleave(items);
+        // Copies among few buffers come together, and so share a launch.
+        let band = |memory: u32| memory as usize / (BUFFERS_PER_LAUNCH / 2);
+        items.sort_by_key(|item| {
+            (
+                band(item.from).max(band(item.to)),
+                band(item.from).min(band(item.to)),
+            )
+        });
+        let (mut launches, mut rest) = (Vec::new(), &items[..]);
+        while !rest.is_empty() {
+            let (launch, taken) = Self::next_launch(device, rest)?;
+            launches.push(launch);
+            rest = &rest[taken..];
+        }
+        Ok(Self { launches })
+    }
+
+    /// One launch for as many of the first items as its buffer parameters allow.
+    fn next_launch(device: &Device, items: &[Item]) -> Result<(Launch, usize)> {
+        let tiling = Tiling::of(&device.info);
+        let (mut memories, mut descriptors, mut tiles) = (Vec::new(), Vec::new(), Vec::new());
+        let mut taken = 0;
+        for item in items {
+            let slots = [item.from, item.to].map(|memory| {
+                memories
+                    .iter()
+                    .position(|&known| known == memory)
+                    .unwrap_or_else(|| {
+                        memories.push(memory);
+                        memories.len() - 1
+                    }) as u32
+            });
+            if memories.len() > BUFFERS_PER_LAUNCH {
+                break;
+            }
+            item.copy.split(MAX_COPY_BYTES, &mut |copy| {
+                let descriptor = Descriptor::new(&copy, slots, tiling.widest_unit);
+                let firsts = (0..descriptor.units).step_by(tiling.tile_units as usize);
+                tiles.extend(firsts.map(|first| [descriptors.len() as u32, first]));
+                descriptors.push(descriptor);
+            });
+            taken += 1;
+        }
+        let launch = Launch {
+            memories,
+            descriptors: device.constants(&descriptors)?,
+            tiles: device.constants(&tiles)?,
+            groups: tiles.len(),
+        };
+        Ok((launch, taken))
+    }
+
+    pub(super) fn enqueue<'a>(
+        &self,
+        kernel: &mut CopyKernel,
+        buffer: impl Fn(u32) -> &'a Buffer,
+    ) -> Result<()> {
+        self.launches
+            .iter()
+            .try_for_each(|launch| kernel.launch(launch, &buffer))
+    }
+}

@@ -1,0 +1,188 @@
+//! Runs a batch of box copies between any two memories by the fastest method.
+
+mod batch;
+mod crossing;
+mod direct;
+mod fused;
+mod host_copy;
+mod race;
+mod staged;
+mod staging;
+mod threads;
+
+pub use batch::{Batch, Memory};
+pub use fused::DeviceCopies;
+pub use race::Race;
+pub use staging::Staging;
+
+use crate::Result;
+use crate::config::{Settings, TransferMethod};
+use crate::device::Device;
+use crate::error::ensure;
+use batch::{Item, Route};
+use crossing::Crossing;
+use fused::CopyKernel;
+use race::Races;
+use rustc_hash::FxHashMap;
+use staged::Rings;
+use std::sync::Arc;
+use threads::Threads;
+
+/// Which way data crosses the link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Direction {
+    ToDevice,
+    ToHost,
+}
+
+/// Plans are forgotten when they cover this many copies, which bounds their memory.
+const MAX_PLANNED_COPIES: usize = 1 << 16;
+
+/// Executes batches, remembering the plan for each list of boxes.
+pub struct Engine {
+    tools: Tools,
+    forced: TransferMethod,
+    races: Races,
+    crossings: [FxHashMap<Vec<Item>, Crossing>; 2],
+    device_copies: FxHashMap<Vec<Item>, DeviceCopies>,
+    planned_copies: usize,
+}
+
+/// What plans run on.
+struct Tools {
+    device: Arc<Device>,
+    kernel: CopyKernel,
+    threads: Threads,
+    rings: Rings,
+}
+
+impl Engine {
+    pub fn new(device: Arc<Device>, settings: &Settings, host_threads: usize) -> Result<Self> {
+        let forced = settings.transfer_method;
+        ensure!(
+            forced != TransferMethod::ZeroCopy || device.has_zero_copy()?,
+            Unsupported,
+            "transfer_method = \"zero-copy\" needs kernels that reach host memory, and those of {} do not; use \"auto\"",
+            device.info
+        );
+        let tools = Tools {
+            kernel: CopyKernel::new(device.clone()),
+            threads: Threads::new(host_threads),
+            rings: Rings::default(),
+            device,
+        };
+        Ok(Self {
+            tools,
+            forced,
+            races: Races::default(),
+            crossings: Default::default(),
+            device_copies: FxHashMap::default(),
+            planned_copies: 0,
+        })
+    }
+
+    /// Runs the batch after all that is in the device's queue. On return no host memory is in
+    /// use, though the device may still be writing its own.
+    pub fn run(&mut self, batch: &Batch) -> Result<()> {
+        if self.planned_copies > MAX_PLANNED_COPIES {
+            self.crossings = Default::default();
+            self.device_copies.clear();
+            self.planned_copies = 0;
+        }
+        let outcome = (self.copy_on_device(batch))
+            .and_then(|()| self.cross(batch, Direction::ToDevice))
+            .and_then(|()| self.cross(batch, Direction::ToHost));
+        if outcome.is_err() {
+            // Commands that were accepted may still point into the caller's arrays.
+            let _ = self.tools.device.queue.finish();
+        }
+        outcome?;
+        self.copy_on_host(batch);
+        Ok(())
+    }
+
+    /// As [`Self::run`], but pinned host memory may stay in use until the queue has finished.
+    pub fn start(&mut self, batch: &Batch) -> Result<()> {
+        if !batch.is_all_pinned() {
+            return self.run(batch);
+        }
+        self.copy_on_device(batch)?;
+        for direction in [Direction::ToDevice, Direction::ToHost] {
+            for item in batch.items(direction.into()) {
+                direct::enqueue(&self.tools.device.queue, batch, item, direction)?;
+            }
+        }
+        self.copy_on_host(batch);
+        self.tools.device.queue.flush()
+    }
+
+    /// Plans a batch's copies within the device once, for a caller that repeats them itself.
+    pub fn plan(&mut self, batch: &Batch) -> Result<DeviceCopies> {
+        DeviceCopies::new(&self.tools.device, batch.items(Route::OnDevice))
+    }
+
+    /// Enqueues planned copies on the memories of `batch`, which is the one that they were
+    /// planned for, or that one with other buffers of the same sizes.
+    pub fn launch(&mut self, copies: &DeviceCopies, batch: &Batch) -> Result<()> {
+        copies.enqueue(&mut self.tools.kernel, |index| batch.buffer(index))
+    }
+
+    fn copy_on_device(&mut self, batch: &Batch) -> Result<()> {
+        let items = batch.items(Route::OnDevice);
+        if items.is_empty() {
+            return Ok(());
+        }
+        let Tools { device, kernel, .. } = &mut self.tools;
+        let plan = || DeviceCopies::new(device, items);
+        planned(
+            &mut self.device_copies,
+            &mut self.planned_copies,
+            items,
+            plan,
+        )?
+        .enqueue(kernel, |index| batch.buffer(index))?;
+        device.queue.flush()
+    }
+
+    fn copy_on_host(&mut self, batch: &Batch) {
+        let mut pieces = Vec::new();
+        for item in batch.items(Route::OnHost) {
+            item.copy.split(host_copy::TASK_BYTES, &mut |copy| {
+                pieces.push(Item { copy, ..*item })
+            });
+        }
+        let bytes = pieces.iter().map(|piece| piece.copy.bytes()).sum();
+        self.tools.threads.for_each(pieces.len(), bytes, |index| {
+            let Item { from, to, copy } = &pieces[index];
+            host_copy::execute(copy, batch.host(*from), batch.host(*to));
+        });
+    }
+
+    fn cross(&mut self, batch: &Batch, direction: Direction) -> Result<()> {
+        let items = batch.items(direction.into());
+        if items.is_empty() {
+            return Ok(());
+        }
+        let plans = &mut self.crossings[direction as usize];
+        let plan = || Ok(Crossing::new(direction, items));
+        let crossing = planned(plans, &mut self.planned_copies, items, plan)?;
+        match self.forced {
+            TransferMethod::Auto => self.races.run(crossing, batch, &mut self.tools),
+            method => crossing.run(method, batch, &mut self.tools),
+        }
+    }
+}
+
+fn planned<'a, P>(
+    plans: &'a mut FxHashMap<Vec<Item>, P>,
+    planned_copies: &mut usize,
+    items: &[Item],
+    plan: impl FnOnce() -> Result<P>,
+) -> Result<&'a mut P> {
+    if !plans.contains_key(items) {
+        plans.insert(items.to_vec(), plan()?);
+        // Each plan also costs its tables on the device, whatever its length.
+        *planned_copies += items.len() + 32;
+    }
+    Ok(plans.get_mut(items).expect("just inserted"))
+}

@@ -1,0 +1,153 @@
+//! Chooses each crossing's method by measurement. The methods take turns on the first few real
+//! calls of a shape, so choosing moves nothing that was not asked for.
+
+use super::Tools;
+use super::batch::Batch;
+use super::crossing::{Crossing, Shape};
+use crate::Result;
+use crate::config::TransferMethod::{self, Direct, Mixed, Staged, ZeroCopy};
+use crate::device::Device;
+use rustc_hash::FxHashMap;
+use std::time::{Duration, Instant};
+
+/// A method's first trial pays for its plan and its memory, so it needs several.
+const TRIALS: u32 = 3;
+/// A method this many times slower than the leader in two trials gets no third.
+const HOPELESS: u32 = 2;
+const MAX_RACES: usize = 4096;
+
+/// Finds the fastest of several ways to do one job, from the times of the real calls.
+pub struct Race<M> {
+    entrants: Vec<Entrant<M>>,
+    started: bool,
+}
+
+struct Entrant<M> {
+    method: M,
+    trials: u32,
+    best: Duration,
+}
+
+impl<M: Copy> Race<M> {
+    /// The likeliest method comes first.
+    pub fn new(methods: impl IntoIterator<Item = M>) -> Self {
+        let entrant = |method| Entrant {
+            method,
+            trials: 0,
+            best: Duration::MAX,
+        };
+        Self {
+            entrants: methods.into_iter().map(entrant).collect(),
+            started: false,
+        }
+    }
+
+    /// The method for this call, and whether [`Self::record`] wants its time. The first call
+    /// is no trial, since many jobs come only once.
+    pub fn choose(&mut self) -> (M, bool) {
+        if let Some(due) = self.due().filter(|_| self.started) {
+            return (self.entrants[due].method, true);
+        }
+        self.started = true;
+        (self.leader().method, false)
+    }
+
+    pub fn record(&mut self, time: Duration) {
+        if let Some(due) = self.due() {
+            let entrant = &mut self.entrants[due];
+            entrant.trials += 1;
+            entrant.best = entrant.best.min(time);
+        }
+    }
+
+    fn leader(&self) -> &Entrant<M> {
+        self.entrants
+            .iter()
+            .min_by_key(|entrant| entrant.best)
+            .expect("a race has entrants")
+    }
+
+    fn due(&self) -> Option<usize> {
+        let limit = self.leader().best.saturating_mul(HOPELESS);
+        let is_due = |entrant: &Entrant<M>| {
+            entrant.trials < 2 || entrant.trials < TRIALS && entrant.best < limit
+        };
+        self.entrants
+            .iter()
+            .position(is_due)
+            .filter(|_| self.entrants.len() > 1)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Races(FxHashMap<(Shape, bool), Race<TransferMethod>>);
+
+impl Races {
+    pub fn run(&mut self, crossing: &mut Crossing, batch: &Batch, tools: &mut Tools) -> Result<()> {
+        let key = (crossing.shape, batch.is_all_pinned());
+        if !self.0.contains_key(&key) {
+            if self.0.len() == MAX_RACES {
+                self.0.clear();
+            }
+            self.0
+                .insert(key, Race::new(entrants(&tools.device, &key.0, key.1)?));
+        }
+        let race = self.0.get_mut(&key).expect("just inserted");
+        let (method, is_trial) = race.choose();
+        if !is_trial {
+            return crossing.run(method, batch, tools);
+        }
+        tools.device.queue.finish()?;
+        let start = Instant::now();
+        crossing.run(method, batch, tools)?;
+        tools.device.queue.finish()?;
+        race.record(start.elapsed());
+        log::debug!(
+            "{method} moves {} bytes {:?} in {:?}",
+            key.0.bytes,
+            key.0.direction,
+            start.elapsed()
+        );
+        Ok(())
+    }
+}
+
+/// The methods that could win, likeliest first.
+fn entrants(device: &Device, shape: &Shape, is_pinned: bool) -> Result<Vec<TransferMethod>> {
+    let is_reachable = is_pinned || device.info.shares_host_memory;
+    let is_all_dma = shape.dma_bytes == shape.bytes;
+    let is_contiguous = shape.runs == shape.commands;
+    // A driver moves strided boxes from plain memory so slowly that one trial would cost more
+    // than a hundred calls, and so does anything that needs a command for every few bytes.
+    let direct_can_win = (is_reachable || is_contiguous)
+        && (shape.commands < 64 || shape.bytes / shape.commands >= 256);
+    let direct_is_likely = device.info.shares_host_memory || is_pinned && is_all_dma;
+    let entrants = [
+        (Direct, direct_can_win && direct_is_likely),
+        (Staged, true),
+        (ZeroCopy, device.has_zero_copy()?),
+        (Mixed, is_reachable && shape.dma_bytes > 0 && !is_all_dma),
+        (Direct, direct_can_win && !direct_is_likely),
+    ];
+    Ok(entrants
+        .into_iter()
+        .filter_map(|(method, enters)| enters.then_some(method))
+        .collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_fastest_wins_despite_a_slow_first_trial_and_the_hopeless_drop_out() {
+        let mut race = Race::new([0, 1, 2]);
+        let mut times = [vec![10, 10, 10], vec![7, 8, 500], vec![90, 90]];
+        assert_eq!(race.choose(), (0, false));
+        while let (method, true) = race.choose() {
+            race.record(Duration::from_micros(times[method].pop().unwrap()));
+        }
+        assert!(times.iter().all(Vec::is_empty));
+        assert_eq!(race.choose(), (1, false));
+    }
+}

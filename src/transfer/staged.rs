@@ -1,0 +1,363 @@
+//! Crossing in packed chunks through a ring of pinned memory. While the device works on one
+//! chunk, the host's threads gather or scatter another.
+
+use super::batch::{Batch, Item, interleave};
+use super::fused::{CopyKernel, DeviceCopies};
+use super::host_copy::{self, TASK_BYTES};
+use super::{Direction, Staging, Tools};
+use crate::Result;
+use crate::device::{Device, Event, Rect};
+use crate::geometry::BoxCopy;
+use crate::host::HostMemory;
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+const RING_SLOTS: usize = 6;
+/// Smaller chunks cost more in commands than they gain in overlap; larger ones gain nothing.
+const CHUNK_BYTES: Range<i64> = 512 << 10..4 << 20;
+/// Stands for the ring among the indices of a batch's memories.
+const RING: u32 = u32::MAX;
+
+/// The staging memory that all plans share, of each kind.
+#[derive(Default)]
+pub(super) struct Rings {
+    staging: [Option<Staging>; 2],
+    /// The device's last read of a ring, which the host must not overtake.
+    last_upload: Option<Event>,
+}
+
+impl Rings {
+    fn reserve(&mut self, device: &Device, bytes: usize, is_zero_copy: bool) -> Result<()> {
+        let ring = &mut self.staging[usize::from(is_zero_copy)];
+        if ring.as_ref().is_none_or(|ring| ring.host().size() < bytes) {
+            device.queue.finish()?;
+            *ring = None;
+            let full = RING_SLOTS * CHUNK_BYTES.end as usize;
+            *ring = Some(Staging::new(
+                device,
+                bytes.next_power_of_two().min(full),
+                is_zero_copy,
+            )?);
+        }
+        Ok(())
+    }
+}
+
+struct Chunk {
+    /// Its bytes in the ring.
+    place: Rect,
+    device_half: DeviceCopies,
+    /// The end of its tasks in the plan's list.
+    tasks_end: usize,
+}
+
+/// One thread's piece of a chunk's host half.
+struct Task {
+    chunk: usize,
+    copies: Vec<(u32, BoxCopy)>,
+}
+
+pub(super) struct StagedPlan {
+    direction: Direction,
+    chunks: Vec<Chunk>,
+    tasks: Vec<Task>,
+    ring_bytes: usize,
+    /// The host's work in bytes, a short run counting as the cache line that it costs.
+    host_work: i64,
+}
+
+impl StagedPlan {
+    pub fn new(device: &Device, direction: Direction, items: &[Item]) -> Result<Self> {
+        let total: i64 = items.iter().map(|item| item.copy.bytes()).sum();
+        let chunk_bytes = ((total / 8).clamp(CHUNK_BYTES.start, CHUNK_BYTES.end) as u64)
+            .next_multiple_of(4096) as i64;
+        let host_work = items
+            .iter()
+            .map(|item| item.copy.runs() * item.copy.run.max(64))
+            .sum();
+        let mut pieces = Vec::new();
+        for item in interleave(items) {
+            item.copy.split(chunk_bytes / 4, &mut |copy| {
+                pieces.push(Item { copy, ..item })
+            });
+        }
+        let mut plan = Self {
+            direction,
+            chunks: Vec::new(),
+            tasks: Vec::new(),
+            ring_bytes: 0,
+            host_work,
+        };
+        for pieces in groups(&pieces, chunk_bytes, |piece| packed_size(&piece.copy)) {
+            let start = (plan.chunks.len() % RING_SLOTS) as i64 * chunk_bytes;
+            plan.add_chunk(device, pieces, start)?;
+        }
+        Ok(plan)
+    }
+
+    fn add_chunk(&mut self, device: &Device, pieces: &[Item], start: i64) -> Result<()> {
+        let (mut on_device, mut on_host, mut end) = (Vec::new(), Vec::new(), start);
+        for piece in pieces {
+            let (pack, unpack) = piece.copy.through(end);
+            end += packed_size(&piece.copy);
+            let (device_half, host, host_half) = match self.direction {
+                Direction::ToDevice => (
+                    Item {
+                        from: RING,
+                        copy: unpack,
+                        ..*piece
+                    },
+                    piece.from,
+                    pack,
+                ),
+                Direction::ToHost => (
+                    Item {
+                        to: RING,
+                        copy: pack,
+                        ..*piece
+                    },
+                    piece.to,
+                    unpack,
+                ),
+            };
+            on_device.push(device_half);
+            host_half.split(TASK_BYTES, &mut |copy| on_host.push((host, copy)));
+        }
+        let chunk = self.chunks.len();
+        let tasks = groups(&on_host, TASK_BYTES, |(_, copy)| copy.bytes());
+        self.tasks.extend(tasks.map(|copies| Task {
+            chunk,
+            copies: copies.to_vec(),
+        }));
+        self.ring_bytes = self.ring_bytes.max(end as usize);
+        self.chunks.push(Chunk {
+            place: Rect::contiguous(start as usize, start as usize, (end - start) as usize),
+            device_half: DeviceCopies::new(device, &on_device)?,
+            tasks_end: self.tasks.len(),
+        });
+        Ok(())
+    }
+
+    /// Takes the memory that `run` needs, which is all that can be lacking.
+    pub fn reserve(&self, tools: &mut Tools, is_zero_copy: bool) -> Result<()> {
+        tools
+            .rings
+            .reserve(&tools.device, self.ring_bytes, is_zero_copy)
+    }
+
+    /// Calls `meanwhile` once the first chunks are under way, to enqueue work of its own.
+    pub fn run(
+        &self,
+        batch: &Batch,
+        tools: &mut Tools,
+        is_zero_copy: bool,
+        meanwhile: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let Tools {
+            device,
+            kernel,
+            threads,
+            rings,
+        } = tools;
+        if self.direction == Direction::ToDevice {
+            rings
+                .last_upload
+                .take()
+                .map_or(Ok(()), |upload| upload.wait())?;
+        }
+        let ring = rings.staging[usize::from(is_zero_copy)]
+            .as_ref()
+            .expect("reserved");
+        let host = HostHalf::new(self, batch, ring.host());
+        let mut driver = Driver {
+            plan: self,
+            batch,
+            device,
+            kernel,
+            ring,
+            in_flight: VecDeque::new(),
+            enqueued: 0,
+        };
+        if self.direction == Direction::ToHost {
+            driver.enqueue_ready(0)?;
+        }
+        meanwhile()?;
+        threads.with_helpers(self.host_work, &|| host.help(), || {
+            // Even a panic must release the helpers, which the scope waits for.
+            let _stop = scopeguard::guard((), |()| host.stop.store(true, Relaxed));
+            driver.drive(&host)
+        })?;
+        if let Some(upload) = driver.in_flight.pop_back() {
+            rings.last_upload = Some(upload);
+        }
+        Ok(())
+    }
+}
+
+/// Pieces start on 16-byte boundaries, so that the kernel may use its widest loads.
+fn packed_size(copy: &BoxCopy) -> i64 {
+    (copy.bytes() as u64).next_multiple_of(16) as i64
+}
+
+/// Cuts `items` into consecutive groups that weigh at most `limit`, or hold one item.
+fn groups<T>(
+    mut items: &[T],
+    limit: i64,
+    weight: impl Fn(&T) -> i64,
+) -> impl Iterator<Item = &[T]> {
+    std::iter::from_fn(move || {
+        let mut sum = 0;
+        let fitting = items.iter().take_while(|item| {
+            sum += weight(item);
+            sum <= limit
+        });
+        let count = fitting.count().max(1);
+        items.split_off(..count)
+    })
+}
+
+/// The tasks of one run, which any thread may take once the driver has released them.
+struct HostHalf<'a> {
+    plan: &'a StagedPlan,
+    batch: &'a Batch,
+    ring: HostMemory,
+    released: AtomicUsize,
+    next: AtomicUsize,
+    /// For each chunk.
+    tasks_left: Vec<AtomicUsize>,
+    stop: AtomicBool,
+}
+
+impl<'a> HostHalf<'a> {
+    fn new(plan: &'a StagedPlan, batch: &'a Batch, ring: HostMemory) -> Self {
+        let chunks = plan.tasks.chunk_by(|a, b| a.chunk == b.chunk);
+        let tasks_left = chunks.map(|tasks| tasks.len().into()).collect();
+        Self {
+            plan,
+            batch,
+            ring,
+            released: 0.into(),
+            next: 0.into(),
+            tasks_left,
+            stop: false.into(),
+        }
+    }
+
+    fn help(&self) {
+        while self.next.load(Relaxed) < self.plan.tasks.len() && !self.stop.load(Relaxed) {
+            if !self.do_one_task() {
+                std::thread::yield_now();
+            }
+        }
+    }
+
+    fn do_one_task(&self) -> bool {
+        let claim = |next| (next < self.released.load(Acquire)).then_some(next + 1);
+        let Ok(index) = self.next.fetch_update(Relaxed, Relaxed, claim) else {
+            return false;
+        };
+        let task = &self.plan.tasks[index];
+        for (memory, copy) in &task.copies {
+            let array = self.batch.host(*memory);
+            match self.plan.direction {
+                Direction::ToDevice => host_copy::execute(copy, array, self.ring),
+                Direction::ToHost => host_copy::execute(copy, self.ring, array),
+            }
+        }
+        self.tasks_left[task.chunk].fetch_sub(1, Release);
+        true
+    }
+}
+
+/// The calling thread's part: all OpenCL calls, and host tasks in between.
+struct Driver<'a> {
+    plan: &'a StagedPlan,
+    batch: &'a Batch,
+    device: &'a Device,
+    kernel: &'a mut CopyKernel,
+    ring: &'a Staging,
+    in_flight: VecDeque<Event>,
+    enqueued: usize,
+}
+
+impl Driver<'_> {
+    fn drive(&mut self, host: &HostHalf) -> Result<()> {
+        let chunks = &self.plan.chunks;
+        let mut host_done = 0;
+        loop {
+            while host
+                .tasks_left
+                .get(host_done)
+                .is_some_and(|left| left.load(Acquire) == 0)
+            {
+                host_done += 1;
+            }
+            self.enqueue_ready(host_done)?;
+            if host_done == chunks.len() {
+                return Ok(());
+            }
+            let device_done = self.enqueued - self.in_flight.len();
+            let released = self.allowed(Direction::ToDevice, device_done);
+            host.released.store(
+                chunks[..released].last().map_or(0, |chunk| chunk.tasks_end),
+                Release,
+            );
+            let worked = host.do_one_task();
+            match self.in_flight.front() {
+                // Every released chunk is done, so only the device can move things on.
+                Some(oldest) if host_done == released => oldest.wait()?,
+                Some(oldest) if released < chunks.len() && oldest.is_done()? => {}
+                _ if worked => continue,
+                _ => {
+                    std::thread::yield_now();
+                    continue;
+                }
+            }
+            self.in_flight.pop_front();
+        }
+    }
+
+    /// How many chunks one side may have begun when the other has finished `done`. The side
+    /// that fills the ring, which it does when data goes in direction `fills`, runs ahead.
+    fn allowed(&self, fills: Direction, done: usize) -> usize {
+        let lead = if self.plan.direction == fills {
+            RING_SLOTS
+        } else {
+            0
+        };
+        (done + lead).min(self.plan.chunks.len())
+    }
+
+    fn enqueue_ready(&mut self, host_done: usize) -> Result<()> {
+        let (queue, ring, batch) = (&self.device.queue, self.ring, self.batch);
+        let buffer = |index| {
+            if index == RING {
+                &ring.buffer
+            } else {
+                batch.buffer(index)
+            }
+        };
+        while self.enqueued < self.allowed(Direction::ToHost, host_done) {
+            let Chunk {
+                place, device_half, ..
+            } = &self.plan.chunks[self.enqueued];
+            let done = if ring.is_zero_copy {
+                device_half.enqueue(self.kernel, buffer)?;
+                queue.marker()?
+            } else if self.plan.direction == Direction::ToDevice {
+                let written = queue.write(&ring.buffer, ring.host(), place)?;
+                device_half.enqueue(self.kernel, buffer)?;
+                written
+            } else {
+                device_half.enqueue(self.kernel, buffer)?;
+                queue.read(&ring.buffer, ring.host(), place)?
+            };
+            queue.flush()?;
+            self.in_flight.push_back(done);
+            self.enqueued += 1;
+        }
+        Ok(())
+    }
+}
