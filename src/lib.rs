@@ -6,6 +6,7 @@ pub mod device;
 pub mod error;
 pub mod geometry;
 pub mod host;
+pub mod kernel;
 pub mod runtime;
 pub mod store;
 pub mod trace;

@@ -8,6 +8,7 @@ mod info;
 mod program;
 mod queue;
 mod select;
+mod signature;
 
 pub use buffer::Buffer;
 pub use host_memory::{HostAllocation, Pin};
@@ -15,6 +16,7 @@ pub use info::{DeviceInfo, DeviceKind, all_devices};
 pub use program::{Kernel, Program};
 pub use queue::{Event, Queue, Rect};
 pub use select::choose_device;
+pub use signature::{Declaration, Passing};
 
 use crate::Result;
 use crate::error::ensure;

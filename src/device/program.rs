@@ -27,6 +27,8 @@ pub struct Kernel {
     handle: Handle,
     /// The most work-items that a group of this kernel can have.
     pub max_group_size: usize,
+    /// The shape that `reqd_work_group_size` asks for.
+    pub required_group: Option<[usize; 3]>,
 }
 
 fn c_string(what: &str, text: &str) -> Result<CString> {
@@ -88,14 +90,15 @@ impl Program {
                 raw => raw.check("clCreateKernel")?,
             };
         let handle = Handle::new(raw, kernel::release_kernel);
-        let size = kernel::get_kernel_work_group_info(
-            raw,
-            self.device as cl_device_id,
-            kernel::CL_KERNEL_WORK_GROUP_SIZE,
-        );
+        let info = |name| {
+            kernel::get_kernel_work_group_info(raw, self.device as cl_device_id, name)
+                .check("clGetKernelWorkGroupInfo")
+        };
+        let required = Vec::<usize>::from(info(kernel::CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?);
         Ok(Kernel {
             handle,
-            max_group_size: size.check("clGetKernelWorkGroupInfo")?.into(),
+            max_group_size: info(kernel::CL_KERNEL_WORK_GROUP_SIZE)?.into(),
+            required_group: required.try_into().ok().filter(|shape| *shape != [0; 3]),
         })
     }
 }
