@@ -6,6 +6,10 @@ fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
+pub fn is_identifier(text: &str) -> bool {
+    text.bytes().all(is_word_byte) && text.starts_with(|first: char| !first.is_ascii_digit())
+}
+
 /// The words, literals and single marks of `source`, each with its place. Comments are skipped.
 pub fn tokens(source: &str) -> impl Iterator<Item = (usize, &str)> {
     let mut at = 0;
