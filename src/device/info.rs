@@ -76,6 +76,15 @@ impl DeviceInfo {
         })
     }
 
+    pub fn require_doubles(&self, user: &str) -> Result<()> {
+        ensure!(
+            self.double_vector_width > 0,
+            Unsupported,
+            "{user} needs doubles, and {self} has none"
+        );
+        Ok(())
+    }
+
     pub fn id(&self) -> cl_device_id {
         self.device.id()
     }

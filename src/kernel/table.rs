@@ -1,13 +1,14 @@
 //! A small buffer that tells a kernel more than its parameters can hold.
 
 use crate::Result;
-use crate::device::{Buffer, Device, HostAllocation, Rect};
+use crate::device::{Buffer, Device, Event, HostAllocation, Rect};
 
 /// Its user waits for each launch that reads it before the next upload.
 #[derive(Default)]
 pub(super) struct Table {
     storage: Option<(Buffer, HostAllocation)>,
     contents: Vec<u64>,
+    last_write: Option<Event>,
 }
 
 impl Table {
@@ -25,11 +26,17 @@ impl Table {
         if self.contents != words {
             self.contents.clear();
             host.memory().write(bytemuck::cast_slice(words));
-            device
-                .queue
-                .write(buffer, host.memory(), &Rect::contiguous(0, 0, bytes))?;
+            let all = Rect::contiguous(0, 0, bytes);
+            self.last_write = Some(device.queue.write(buffer, host.memory(), &all)?);
             self.contents.extend(words);
         }
         Ok(buffer)
+    }
+}
+
+impl Drop for Table {
+    /// After a failed launch, the driver may still be reading the host's copy.
+    fn drop(&mut self) {
+        let _ = self.last_write.as_ref().map(Event::wait);
     }
 }

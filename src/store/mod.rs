@@ -186,6 +186,11 @@ impl Store {
         self.slots.0.get(&key).map(|slot| &slot.array)
     }
 
+    /// As [`Self::array`], with an error for an unknown key.
+    pub fn bound(&self, key: Key) -> Result<&HostArray> {
+        Ok(&self.slots.get(key)?.array)
+    }
+
     /// The array in words, for messages.
     pub fn describe(&self, key: Key) -> String {
         self.slots

@@ -183,12 +183,7 @@ impl GridKernel {
         device: &Arc<Device>,
         recipe: Recipe,
     ) -> Result<Compiled> {
-        ensure!(
-            device.info.double_vector_width > 0,
-            Unsupported,
-            "{} has no doubles",
-            device.info
-        );
+        device.info.require_doubles("it")?;
         let build = |tuning| {
             let text = recipe.text(&self.label, &self.source, tuning);
             self.save(host, "cl", &text);
@@ -234,8 +229,7 @@ impl GridKernel {
 
 /// Refuses an array that `CCTK_GFINDEX3D` would misaddress.
 fn check_array(store: &Store, key: Key, grid: &Grid) -> Result<()> {
-    store.name(key)?;
-    let array = store.array(key).expect("it has a name");
+    let array = store.bound(key)?;
     let ([x, y, _], size) = (grid.cctk_ash.map(i64::from), array.element.size() as i64);
     let is_on_grid = |layout: &Layout| {
         let wanted = [size, size * x, size * x * y];

@@ -1,0 +1,67 @@
+// Each work-group reduces one piece of a box to one number, in an order that never varies.
+// The options give ELEMENT, GROUP (a power of two), and one of MIN, MAX, MAX_ABS and SUM.
+
+// Strides count bytes. `first` and `end` count the box's points, fastest axis first.
+typedef struct {
+  ulong buffer, result, offset, first, end, counts[3], strides[4];
+} Piece;
+
+double combine(const double a, const double b) {
+#if defined SUM
+  return a + b;
+#elif defined MIN
+  return isnan(a) || a < b || (a == b && signbit(a)) ? a : b;
+#else
+  return isnan(a) || a > b || (a == b && signbit(b)) ? a : b;
+#endif
+}
+
+ulong4 position(ulong point, const Piece *piece) {
+  ulong4 at;
+  at.x = point % piece->counts[0], point /= piece->counts[0];
+  at.y = point % piece->counts[1], point /= piece->counts[1];
+  at.z = point % piece->counts[2], at.w = point / piece->counts[2];
+  return at;
+}
+
+#define FOUR(f, n) f(n##0) f(n##1) f(n##2) f(n##3)
+#define BUFFERS(f) FOUR(f, 0) FOUR(f, 1) FOUR(f, 2) FOUR(f, 3) FOUR(f, 4) FOUR(f, 5) FOUR(f, 6) FOUR(f, 7)
+#define PARAMETER(n) , __global const char *buffer##n
+#define CHOOSE(n) if (piece.buffer == slot++) start = buffer##n;
+
+__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+void reduce(__global const Piece *pieces, const ulong first_piece, const double identity,
+            __global double *results BUFFERS(PARAMETER)) {
+  __local double shared[GROUP];
+  const Piece piece = pieces[first_piece + get_group_id(0)];
+  const uint item = get_local_id(0);
+  __global const char *start = 0;
+  uint slot = 0;
+  BUFFERS(CHOOSE)
+  start += piece.offset;
+
+  // Stepping with carries keeps divisions out of the loop.
+  const ulong4 step = position(GROUP, &piece);
+  ulong4 at = position(piece.first + item, &piece);
+  double result = identity;
+  for (ulong point = piece.first + item; point < piece.end; point += GROUP) {
+    const double value = *(__global const ELEMENT *)(start + at.x * piece.strides[0] +
+        at.y * piece.strides[1] + at.z * piece.strides[2] + at.w * piece.strides[3]);
+#ifdef MAX_ABS
+    result = combine(result, fabs(value));
+#else
+    result = combine(result, value);
+#endif
+    at += step;
+    if (at.x >= piece.counts[0]) at.x -= piece.counts[0], at.y += 1;
+    if (at.y >= piece.counts[1]) at.y -= piece.counts[1], at.z += 1;
+    if (at.z >= piece.counts[2]) at.z -= piece.counts[2], at.w += 1;
+  }
+
+  shared[item] = result;
+  for (uint left = GROUP / 2; left > 0; left /= 2) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (item < left) shared[item] = combine(shared[item], shared[item + left]);
+  }
+  if (item == 0) results[piece.result] = shared[0];
+}
