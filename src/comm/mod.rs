@@ -43,20 +43,11 @@ impl Comm {
         })
     }
 
-    /// The same ranks, with messages that cannot be mistaken for this group's.
-    pub fn duplicate(&self) -> Result<Self> {
-        self.derived(mpi::Communicator::duplicate)
-    }
-
     /// The ranks that share memory with this one.
     pub fn node(&self) -> Result<Self> {
-        self.derived(mpi::Communicator::split_by_node)
-    }
-
-    fn derived(&self, derive: fn(&mpi::Communicator) -> Result<mpi::Communicator>) -> Result<Self> {
         self.mpi
             .as_ref()
-            .map_or(Ok(Self::serial()), |mpi| Self::new(derive(mpi)?))
+            .map_or(Ok(Self::serial()), |mpi| Self::new(mpi.split_by_node()?))
     }
 
     pub fn rank(&self) -> u32 {
@@ -133,13 +124,36 @@ impl Comm {
 
     /// A reusable send of `memory`, which holds less than 2 GiB. Messages between two ranks
     /// with one tag arrive in the order that they were started.
-    pub fn sender(&self, peer: u32, tag: u8, memory: HostMemory) -> Result<Request> {
+    pub fn sender(&self, peer: u32, tag: u16, memory: HostMemory) -> Result<Request> {
         self.parallel()?.sender(peer, tag, memory)
     }
 
     /// The receiving end of [`Self::sender`].
-    pub fn receiver(&self, peer: u32, tag: u8, memory: HostMemory) -> Result<Request> {
+    pub fn receiver(&self, peer: u32, tag: u16, memory: HostMemory) -> Result<Request> {
         self.parallel()?.receiver(peer, tag, memory)
+    }
+
+    /// Sends memory of any size to a peer that calls [`Self::receive`] with as much.
+    pub fn send(&self, peer: u32, memory: HostMemory) -> Result<()> {
+        in_parts(memory, |part| self.sender(peer, 0, part))
+    }
+
+    pub fn receive(&self, peer: u32, memory: HostMemory) -> Result<()> {
+        in_parts(memory, |part| self.receiver(peer, 0, part))
+    }
+
+    /// Sends bytes to a peer that calls [`Self::receive_bytes`], and need not know how many.
+    pub fn send_bytes(&self, peer: u32, bytes: &[u8]) -> Result<()> {
+        let mpi = self.parallel()?;
+        mpi.send(peer, &bytes.len().to_ne_bytes())?;
+        mpi.send(peer, bytes)
+    }
+
+    pub fn receive_bytes(&self, peer: u32) -> Result<Vec<u8>> {
+        let (mpi, mut length) = (self.parallel()?, 0_usize.to_ne_bytes());
+        mpi.receive(peer, &mut length)?;
+        let mut bytes = vec![0; usize::from_ne_bytes(length)];
+        mpi.receive(peer, &mut bytes).map(|()| bytes)
     }
 
     /// Memory that all ranks of this group, which must be one node's, can read and write.
@@ -152,4 +166,13 @@ impl Comm {
             .as_ref()
             .ok_or_else(|| error!(Internal, "a message without MPI"))
     }
+}
+
+/// MPI counts in 32 bits.
+fn in_parts(memory: HostMemory, connect: impl Fn(HostMemory) -> Result<Request>) -> Result<()> {
+    const PART: usize = 1 << 30;
+    (0..memory.size()).step_by(PART).try_for_each(|start| {
+        let mut request = connect(memory.part(start, PART.min(memory.size() - start)))?;
+        request.start().and_then(|()| request.wait())
+    })
 }

@@ -72,7 +72,7 @@ impl Communicator {
         std::mem::ManuallyDrop::new(Self(comm)).duplicate()
     }
 
-    pub fn duplicate(&self) -> Result<Self> {
+    fn duplicate(&self) -> Result<Self> {
         // SAFETY: the communicator is live, and `new` points to a handle.
         self.derive(|new| unsafe { call!(MPI_Comm_dup(self.0, new)) })
     }
@@ -180,7 +180,38 @@ impl Communicator {
         }
     }
 
-    pub fn sender(&self, peer: u32, tag: u8, memory: HostMemory) -> Result<Request> {
+    pub fn send(&self, peer: u32, bytes: &[u8]) -> Result<()> {
+        let (start, length) = (bytes.as_ptr().cast(), count(bytes.len())?);
+        // SAFETY: the buffer holds `length` bytes.
+        unsafe {
+            call!(MPI_Send(
+                start,
+                length,
+                ffi::RSMPI_UINT8_T,
+                peer as c_int,
+                0,
+                self.0
+            ))
+        }
+    }
+
+    pub fn receive(&self, peer: u32, bytes: &mut [u8]) -> Result<()> {
+        let (start, length) = (bytes.as_mut_ptr().cast(), count(bytes.len())?);
+        // SAFETY: the buffer holds `length` bytes.
+        unsafe {
+            call!(MPI_Recv(
+                start,
+                length,
+                ffi::RSMPI_UINT8_T,
+                peer as c_int,
+                0,
+                self.0,
+                ffi::RSMPI_STATUS_IGNORE
+            ))
+        }
+    }
+
+    pub fn sender(&self, peer: u32, tag: u16, memory: HostMemory) -> Result<Request> {
         let (start, length) = (memory.as_ptr().cast(), count(memory.size())?);
         // SAFETY: `HostMemory` vouches for the bytes whenever they move.
         Request::new(|new| unsafe {
@@ -196,7 +227,7 @@ impl Communicator {
         })
     }
 
-    pub fn receiver(&self, peer: u32, tag: u8, memory: HostMemory) -> Result<Request> {
+    pub fn receiver(&self, peer: u32, tag: u16, memory: HostMemory) -> Result<Request> {
         let (start, length) = (memory.as_ptr().cast(), count(memory.size())?);
         // SAFETY: `HostMemory` vouches for the bytes whenever they move.
         Request::new(|new| unsafe {

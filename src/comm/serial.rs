@@ -17,15 +17,16 @@ macro_rules! uninhabited {
 }
 
 uninhabited!(Communicator {
-    fn duplicate() -> Self;
     fn split_by_node() -> Self;
     fn rank_and_size() -> (u32, u32);
     fn cartesian_topology() -> Option<Vec<(u32, bool)>>;
     fn all_gather(&[u8], u32) -> Vec<u8>;
     fn min(&mut [i64]) -> ();
     fn broadcast(u32, &mut [u8]) -> ();
-    fn sender(u32, u8, HostMemory) -> Request;
-    fn receiver(u32, u8, HostMemory) -> Request;
+    fn send(u32, &[u8]) -> ();
+    fn receive(u32, &mut [u8]) -> ();
+    fn sender(u32, u16, HostMemory) -> Request;
+    fn receiver(u32, u16, HostMemory) -> Request;
     fn shared_window(usize) -> SharedWindow;
 });
 

@@ -129,6 +129,8 @@ settings! {
         pin_host_arrays: bool,
         host_threads: usize,
         exchange_transport: Transport,
+        /// In seconds; 0 for none.
+        exchange_timeout: f64,
         opencl_options: String,
         vector_size_x: usize,
         group_size_x: usize,

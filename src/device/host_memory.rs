@@ -43,6 +43,11 @@ impl HostAllocation {
         })
     }
 
+    pub fn bytes(&mut self) -> &mut [u8] {
+        // SAFETY: the memory is ours, and `&mut self` keeps it from being lent twice.
+        unsafe { std::slice::from_raw_parts_mut(self.memory.as_ptr(), self.memory.size()) }
+    }
+
     /// Valid while `self` lives.
     pub fn memory(&self) -> HostMemory {
         self.memory

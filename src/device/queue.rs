@@ -41,6 +41,10 @@ impl Rect {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.shape.contains(&0)
+    }
+
     fn is_contiguous(&self) -> bool {
         self.shape[1..] == [1, 1]
     }

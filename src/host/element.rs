@@ -27,6 +27,11 @@ impl ElementType {
         }
     }
 
+    /// What an element's address must be a multiple of.
+    pub fn alignment(self) -> usize {
+        1 << (self.size() | 8).trailing_zeros()
+    }
+
     /// The type's name in OpenCL C.
     pub fn opencl_name(self) -> &'static str {
         match self {
@@ -44,3 +49,18 @@ impl ElementType {
         }
     }
 }
+
+/// A Rust type that a variable can hold.
+pub trait Element: bytemuck::Pod {
+    const TYPE: ElementType;
+}
+
+macro_rules! elements {
+    ($($type:ty: $variant:ident),+) => {$(
+        impl Element for $type {
+            const TYPE: ElementType = ElementType::$variant;
+        }
+    )+};
+}
+
+elements!(f64: F64, f32: F32, i64: I64, i32: I32, i16: I16, i8: I8, u64: U64, u32: U32, u16: U16, u8: U8);

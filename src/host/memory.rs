@@ -14,11 +14,32 @@ unsafe impl Send for HostMemory {}
 unsafe impl Sync for HostMemory {}
 
 impl HostMemory {
+    pub const EMPTY: Self = Self {
+        start: NonNull::dangling(),
+        len: 0,
+    };
+
     /// # Safety
     /// Whenever this value, or a copy of it, is used to move data, the `len` bytes at `start`
     /// must be allocated, and nothing else may be touching those that move.
     pub unsafe fn new(start: NonNull<u8>, len: usize) -> Self {
         Self { start, len }
+    }
+
+    /// Lends `bytes` to a call that only reads them, and is done with them when it returns.
+    pub(crate) fn with_copy_source<T>(bytes: &[u8], call: impl FnOnce(Self) -> T) -> T {
+        call(Self {
+            start: NonNull::from(bytes).cast(),
+            len: bytes.len(),
+        })
+    }
+
+    /// Lends `bytes` to a call that is done with them when it returns.
+    pub(crate) fn with_copy_target<T>(bytes: &mut [u8], call: impl FnOnce(Self) -> T) -> T {
+        call(Self {
+            len: bytes.len(),
+            start: NonNull::from(bytes).cast(),
+        })
     }
 
     pub fn as_ptr(&self) -> *mut u8 {

@@ -3,7 +3,7 @@
 mod element;
 mod memory;
 
-pub use element::ElementType;
+pub use element::{Element, ElementType};
 pub use memory::HostMemory;
 
 use crate::Result;
@@ -22,6 +22,17 @@ impl Key {
     #[must_use]
     pub fn at(self, timelevel: u32) -> Self {
         Self { timelevel, ..self }
+    }
+}
+
+/// Where the array belongs, without its variable.
+impl std::fmt::Display for Key {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "timelevel {} (level {}, block {})",
+            self.timelevel, self.level, self.block
+        )
     }
 }
 

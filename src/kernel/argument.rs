@@ -168,3 +168,13 @@ fn convert(
         Opaque(_) => None,
     }
 }
+
+impl<'a> From<crate::store::View<'a>> for Argument<'a> {
+    fn from(view: crate::store::View<'a>) -> Self {
+        Self::Memory {
+            buffer: view.buffer,
+            offset: view.offset,
+            element: view.element,
+        }
+    }
+}

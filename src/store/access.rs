@@ -3,13 +3,14 @@
 use super::slot::{Backing, Slot};
 use super::{Side, Store};
 use crate::Result;
+use crate::config::MemoryModel;
 use crate::error::error;
 use crate::geometry::{BoxCopy, RegionSet};
 use crate::host::Key;
 use crate::trace::Traffic;
-use crate::transfer::{Batch, Memory};
+use crate::transfer::Batch;
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 /// Pinning costs as much as a few transfers, so an array that crosses only once is left alone.
 const CROSSINGS_BEFORE_PINNING: u32 = 2;
@@ -89,6 +90,8 @@ impl Store {
     pub fn prepare(&mut self, side: Side, accesses: &[Access]) -> Result<()> {
         if side == Side::Device {
             self.place(accesses)?;
+        } else {
+            self.engine.wait_for_started()?;
         }
         let (mut moves, mut handovers) = (Moves::new(), Vec::new());
         for Access {
@@ -100,6 +103,7 @@ impl Store {
             let slot = self.slots.get(*key)?;
             match &slot.backing {
                 None => {}
+                Some(Backing::Foreign { .. }) if side == Side::Host => slot.check_has_host(*key)?,
                 Some(Backing::Shared(_)) => handovers.push(*key),
                 Some(Backing::Mappable { owner, .. }) if *owner != side => handovers.push(*key),
                 Some(Backing::Mappable {
@@ -153,11 +157,11 @@ impl Store {
         let start = Instant::now();
         let mut batch = Batch::default();
         for (key, regions) in moves {
-            self.pin_if_worthwhile(*key)?;
-            let (host, view) = (self.slots.get(*key)?.host_memory(), self.view(*key)?);
-            let device = Memory::Device(view.buffer.clone());
+            self.count_crossing(*key)?;
+            let (host, ..) = self.locate(Side::Host, *key)?;
+            let (device, offset, layout) = self.locate(Side::Device, *key)?;
             for region in regions.boxes() {
-                let upload = BoxCopy::in_place(view.layout, region).shifted(0, view.offset as i64);
+                let upload = BoxCopy::in_place(&layout, region).shifted(0, offset);
                 match side {
                     Side::Device => batch.push(&host, &device, upload),
                     Side::Host => batch.push(&device, &host, upload.reversed()),
@@ -170,23 +174,31 @@ impl Store {
             let slot = self.slots.get_mut(*key)?;
             slot.current[side as usize].insert_all(regions);
             let bytes = regions.volume() * slot.array.element.size() as u64;
-            self.counters
-                .add_traffic(&slot.name, traffic(side, bytes, time));
+            self.counters.add_traffic(
+                &slot.name,
+                Traffic {
+                    time,
+                    ..side.receiving(bytes)
+                },
+            );
         }
         Ok(())
     }
 
-    fn pin_if_worthwhile(&mut self, key: Key) -> Result<()> {
+    /// Notes that the host's array takes part in a transfer, and pins it if that is safe and
+    /// will pay. Returns whether it is pinned.
+    pub fn count_crossing(&mut self, key: Key) -> Result<bool> {
         let slot = self.slots.get_mut(key)?;
         slot.crossings = slot.crossings.saturating_add(1);
-        let may_pin = self.pins_arrays && slot.array.lifetime_known && slot.is_pooled();
+        let may_pin =
+            self.pins_arrays && slot.array.lifetime_known && self.model != MemoryModel::Map;
         if may_pin
             && slot.crossings == CROSSINGS_BEFORE_PINNING
             && slot.array.memory.size() >= SMALLEST_PINNED_BYTES
         {
             slot.pin = self.device.pin(slot.array.memory);
         }
-        Ok(())
+        Ok(slot.pin.is_some())
     }
 
     /// Passes buffers that stand on the host's arrays to `side`, whole.
@@ -227,25 +239,10 @@ impl Store {
             *owner = side;
             if !self.device.info.shares_host_memory {
                 self.counters
-                    .add_traffic(&slot.name, traffic(side, buffer.size(), Duration::ZERO));
+                    .add_traffic(&slot.name, side.receiving(buffer.size()));
             }
         }
         slot.catch_up(side);
         Ok(())
-    }
-}
-
-fn traffic(side: Side, bytes: u64, time: Duration) -> Traffic {
-    match side {
-        Side::Device => Traffic {
-            to_device: bytes,
-            to_host: 0,
-            time,
-        },
-        Side::Host => Traffic {
-            to_device: 0,
-            to_host: bytes,
-            time,
-        },
     }
 }

@@ -108,6 +108,9 @@ impl Store {
 
     fn upload(&mut self, reads: &[Access]) -> Result<()> {
         // Whatever can be refused comes before anything changes.
+        for read in reads {
+            self.slots.get(read.key)?.check_has_host(read.key)?;
+        }
         self.place(reads)?;
         for read in reads {
             self.modified(Side::Host, read.key, &read.regions)?;

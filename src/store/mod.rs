@@ -15,12 +15,12 @@ use crate::config::{MemoryModel, Settings};
 use crate::device::{Buffer, Device};
 use crate::error::{ensure, error};
 use crate::geometry::{BoxCopy, Layout, RegionSet};
-use crate::host::{ElementType, Host, HostArray, Key};
-use crate::trace::Counters;
-use crate::transfer::{Batch, Engine};
+use crate::host::{ElementType, Host, HostArray, HostMemory, Key};
+use crate::trace::{Counters, Traffic};
+use crate::transfer::{Batch, Engine, Memory};
 use pools::Pools;
 use rustc_hash::FxHashMap;
-use slot::Slot;
+use slot::{Backing, Slot};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -35,6 +35,17 @@ impl Side {
         match self {
             Self::Host => Self::Device,
             Self::Device => Self::Host,
+        }
+    }
+
+    /// The traffic of `bytes` coming to this side.
+    pub fn receiving(self, bytes: u64) -> Traffic {
+        let [to_host, to_device] =
+            [Self::Host, Self::Device].map(|side| u64::from(side == self) * bytes);
+        Traffic {
+            to_device,
+            to_host,
+            ..Traffic::default()
         }
     }
 }
@@ -84,12 +95,7 @@ impl Slots {
 }
 
 fn unbound(key: Key) -> crate::Error {
-    error!(
-        Invalid,
-        "variable {} has no array for {}",
-        key.variable,
-        slot::position(key)
-    )
+    error!(Invalid, "variable {} has no array for {key}", key.variable)
 }
 
 impl Store {
@@ -127,21 +133,54 @@ impl Store {
         Ok(())
     }
 
+    /// Makes a buffer of the caller's the one for `key`, current on the device.
+    pub fn bind_buffer(&mut self, key: Key, name: &str, view: View) -> Result<()> {
+        let View {
+            buffer,
+            offset,
+            layout,
+            element,
+        } = view;
+        ensure!(
+            offset
+                .checked_add(layout.span())
+                .is_some_and(|end| end <= buffer.size()),
+            Invalid,
+            "{name} needs {} bytes from offset {offset}, but the buffer has {}",
+            layout.span(),
+            buffer.size()
+        );
+        self.release(key)?;
+        let array = HostArray {
+            memory: HostMemory::EMPTY,
+            layout: *layout,
+            element,
+            lifetime_known: false,
+        };
+        let mut slot = Slot::new(name.into(), array);
+        slot.backing = Some(Backing::Foreign {
+            buffer: buffer.clone(),
+            offset,
+        });
+        slot.current.reverse();
+        self.slots.0.insert(key, slot);
+        Ok(())
+    }
+
     /// Moves `key`'s values to another array of the same shape. The old one is still alive.
     pub fn rebind(&mut self, key: Key, array: HostArray) -> Result<()> {
         self.prepare(Side::Host, &[self.whole(key, Intent::Read)?])?;
         let old = self.slots.get(key)?;
         let (name, defined) = (old.name.clone(), old.defined());
         let new = Slot::new(name.clone(), array);
-        let mut batch = Batch::default();
         let copy = BoxCopy::new(
             &old.array.layout,
             &array.layout.region(),
             &array.layout,
             [0; 4],
         );
-        batch.push(&old.host_memory(), &new.host_memory(), copy);
-        self.engine.run(&batch)?;
+        self.engine
+            .run(&Batch::of(&old.host_memory(), &new.host_memory(), copy))?;
         self.bind(key, &name, array)?;
         self.slots.get_mut(key)?.current[Side::Host as usize] = defined;
         Ok(())
@@ -205,6 +244,20 @@ impl Store {
 
     pub fn current(&self, side: Side, key: Key) -> Result<&RegionSet> {
         Ok(&self.slots.get(key)?.current[side as usize])
+    }
+
+    /// The memory, byte offset and layout of an array that has been prepared on `side`.
+    pub fn locate(&self, side: Side, key: Key) -> Result<(Memory, i64, Layout)> {
+        if side == Side::Host {
+            let slot = self.slots.get(key)?;
+            return Ok((slot.host_memory(), 0, slot.array.layout));
+        }
+        let view = self.view(key)?;
+        Ok((
+            Memory::Device(view.buffer.clone()),
+            view.offset as i64,
+            *view.layout,
+        ))
     }
 
     /// The array's place on the device, once it has been prepared there. It holds until the

@@ -95,7 +95,7 @@ impl Store {
             let backing = backing.map_err(|error| error.context(self.describe(key)))?;
             let slot = self.slots.get_mut(key)?;
             slot.backing = Some(backing);
-            if !slot.is_pooled() {
+            if slot.stands_on_host() {
                 slot.catch_up(Side::Device);
             }
         }
@@ -157,7 +157,7 @@ impl Store {
             self.device.queue.unmap(buffer, slot.array.memory)?;
             *owner = Side::Device;
         }
-        if slot.backing.is_some() && !slot.is_pooled() {
+        if slot.stands_on_host() {
             self.device.queue.finish()?;
         }
         if let Some(Backing::Pooled(allocation)) = slot.backing.take() {

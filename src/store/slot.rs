@@ -2,7 +2,9 @@
 
 use super::pools::Allocation;
 use super::{Side, View};
+use crate::Result;
 use crate::device::{Buffer, Pin};
+use crate::error::ensure;
 use crate::geometry::{Region, RegionSet};
 use crate::host::{HostArray, Key};
 use crate::transfer::Memory;
@@ -16,6 +18,8 @@ pub(super) enum Backing {
     Mappable { buffer: Buffer, owner: Side },
     /// The model `always-mapped`: a buffer that is the host's array.
     Shared(Buffer),
+    /// A buffer of the caller's, with no array on the host.
+    Foreign { buffer: Buffer, offset: u64 },
 }
 
 pub(super) struct Slot {
@@ -49,12 +53,13 @@ impl Slot {
     }
 
     pub fn describe(&self, key: Key) -> String {
-        format!("variable {:?}, {}", self.name, position(key))
+        format!("variable {:?}, {key}", self.name)
     }
 
     pub fn view(&self) -> Option<View<'_>> {
         let (buffer, offset) = match self.backing.as_ref()? {
             Backing::Pooled(allocation) => (&allocation.buffer, allocation.offset),
+            Backing::Foreign { buffer, offset } => (buffer, *offset),
             Backing::Mappable { buffer, .. } | Backing::Shared(buffer) => (buffer, 0),
         };
         Some(View {
@@ -74,6 +79,25 @@ impl Slot {
 
     pub fn is_pooled(&self) -> bool {
         matches!(self.backing, Some(Backing::Pooled(_)))
+    }
+
+    /// Whether work on the device is work on the host's array.
+    pub fn stands_on_host(&self) -> bool {
+        matches!(
+            self.backing,
+            Some(Backing::Mappable { .. } | Backing::Shared(_))
+        )
+    }
+
+    /// Refuses a use on the host of what has no array there.
+    pub fn check_has_host(&self, key: Key) -> Result<()> {
+        ensure!(
+            !matches!(self.backing, Some(Backing::Foreign { .. })),
+            Invalid,
+            "{} is a buffer of the caller's, and has no array on the host",
+            self.describe(key)
+        );
+        Ok(())
     }
 
     /// The points that are current on either side.
@@ -104,11 +128,4 @@ impl Slot {
     pub fn catch_up(&mut self, side: Side) {
         self.current[side as usize] = self.defined();
     }
-}
-
-pub(super) fn position(key: Key) -> String {
-    format!(
-        "timelevel {} (level {}, block {})",
-        key.timelevel, key.level, key.block
-    )
 }

@@ -140,7 +140,7 @@ impl Store {
                     RegionSet::default(),
                     from.current[Side::Device as usize].clone(),
                 ];
-                uses_host_memory |= !(from.is_pooled() && to.is_pooled());
+                uses_host_memory |= from.stands_on_host() || to.stands_on_host();
             }
         }
         if uses_host_memory {

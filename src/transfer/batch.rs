@@ -20,12 +20,44 @@ impl Memory {
         }
     }
 
+    /// For a memory that is known to be the device's.
+    pub fn buffer(&self) -> &Buffer {
+        match self {
+            Self::Device(buffer) => buffer,
+            Self::Host { .. } => unreachable!("a copy on the device names host memory"),
+        }
+    }
+
     /// Equal for one memory, and different for any two that are alive.
     fn identity(&self) -> (usize, Option<usize>) {
         match self {
             Self::Host { memory, .. } => (memory.addresses().start, Some(memory.size())),
             Self::Device(buffer) => (buffer.get().addr(), None),
         }
+    }
+}
+
+/// Numbers memories in the order in which they are first seen.
+#[derive(Default)]
+pub struct Memories {
+    list: Vec<Memory>,
+    indices: FxHashMap<(usize, Option<usize>), u32>,
+}
+
+impl Memories {
+    pub fn index_of(&mut self, memory: &Memory) -> u32 {
+        *self.indices.entry(memory.identity()).or_insert_with(|| {
+            self.list.push(memory.clone());
+            self.list.len() as u32 - 1
+        })
+    }
+
+    pub fn count(&self) -> u32 {
+        self.list.len() as u32
+    }
+
+    pub fn get(&self, index: u32) -> &Memory {
+        &self.list[index as usize]
     }
 }
 
@@ -49,7 +81,7 @@ impl From<Direction> for Route {
 /// A copy between two of a batch's memories. It holds no address, so a plan made from items
 /// serves again when the host's arrays have rotated or moved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) struct Item {
+pub struct Item {
     pub from: u32,
     pub to: u32,
     pub copy: BoxCopy,
@@ -57,7 +89,7 @@ pub(super) struct Item {
 
 impl Item {
     /// The indices of the host's memory and of the device's.
-    pub fn host_and_device(&self, direction: Direction) -> (u32, u32) {
+    pub(super) fn host_and_device(&self, direction: Direction) -> (u32, u32) {
         match direction {
             Direction::ToDevice => (self.from, self.to),
             Direction::ToHost => (self.to, self.from),
@@ -68,12 +100,21 @@ impl Item {
 /// Copies that run in no particular order: none may write what another reads or writes.
 #[derive(Default)]
 pub struct Batch {
-    memories: Vec<Memory>,
-    indices: FxHashMap<(usize, Option<usize>), u32>,
+    memories: Memories,
     routes: [Vec<Item>; 4],
 }
 
 impl Batch {
+    pub fn of(from: &Memory, to: &Memory, copy: BoxCopy) -> Self {
+        let mut batch = Self::default();
+        batch.push(from, to, copy);
+        batch
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.routes.iter().map(Vec::len).sum()
+    }
+
     pub fn push(&mut self, from: &Memory, to: &Memory, copy: BoxCopy) {
         if copy.bytes() == 0 {
             return;
@@ -92,26 +133,8 @@ impl Batch {
             (Memory::Device(_), Memory::Device(_)) => Route::OnDevice,
             (Memory::Host { .. }, Memory::Host { .. }) => Route::OnHost,
         };
-        let (from, to) = (self.index_of(from), self.index_of(to));
+        let (from, to) = (self.memories.index_of(from), self.memories.index_of(to));
         self.routes[route as usize].push(Item { from, to, copy });
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.memories.is_empty()
-    }
-
-    /// Empties the batch, keeping its capacity.
-    pub fn clear(&mut self) {
-        self.memories.clear();
-        self.indices.clear();
-        self.routes.iter_mut().for_each(Vec::clear);
-    }
-
-    fn index_of(&mut self, memory: &Memory) -> u32 {
-        *self.indices.entry(memory.identity()).or_insert_with(|| {
-            self.memories.push(memory.clone());
-            self.memories.len() as u32 - 1
-        })
     }
 
     pub(super) fn items(&self, route: Route) -> &[Item] {
@@ -121,22 +144,20 @@ impl Batch {
     pub(super) fn is_all_pinned(&self) -> bool {
         !self
             .memories
+            .list
             .iter()
             .any(|memory| matches!(memory, Memory::Host { pinned: false, .. }))
     }
 
     pub(super) fn host(&self, index: u32) -> HostMemory {
-        match &self.memories[index as usize] {
+        match self.memories.get(index) {
             Memory::Host { memory, .. } => *memory,
             Memory::Device(_) => unreachable!("an item's route says which memories it joins"),
         }
     }
 
     pub(super) fn buffer(&self, index: u32) -> &Buffer {
-        match &self.memories[index as usize] {
-            Memory::Device(buffer) => buffer,
-            Memory::Host { .. } => unreachable!("an item's route says which memories it joins"),
-        }
+        self.memories.get(index).buffer()
     }
 }
 

@@ -26,6 +26,11 @@ pub(super) fn commands(copy: &BoxCopy) -> i64 {
     copy.counts[rect_axes(copy)..].iter().product()
 }
 
+/// Whether the copy takes few commands, or at least none for every few bytes.
+pub(super) fn is_reasonable(copy: &BoxCopy) -> bool {
+    commands(copy) <= 64 || copy.bytes() / commands(copy) >= 4096
+}
+
 pub(super) fn enqueue(
     queue: &Queue,
     batch: &Batch,

@@ -10,16 +10,16 @@ mod staged;
 mod staging;
 mod threads;
 
-pub use batch::{Batch, Memory};
+pub use batch::{Batch, Item, Memories, Memory};
 pub use fused::DeviceCopies;
 pub use race::Race;
 pub use staging::Staging;
 
 use crate::Result;
 use crate::config::{Settings, TransferMethod};
-use crate::device::Device;
+use crate::device::{Buffer, Device, Event};
 use crate::error::ensure;
-use batch::{Item, Route};
+use batch::Route;
 use crossing::Crossing;
 use fused::CopyKernel;
 use race::Races;
@@ -46,6 +46,8 @@ pub struct Engine {
     crossings: [FxHashMap<Vec<Item>, Crossing>; 2],
     device_copies: FxHashMap<Vec<Item>, DeviceCopies>,
     planned_copies: usize,
+    /// The end of the batches that were only started, and may still be using host memory.
+    started: Option<Event>,
 }
 
 /// What plans run on.
@@ -78,12 +80,14 @@ impl Engine {
             crossings: Default::default(),
             device_copies: FxHashMap::default(),
             planned_copies: 0,
+            started: None,
         })
     }
 
     /// Runs the batch after all that is in the device's queue. On return no host memory is in
     /// use, though the device may still be writing its own.
     pub fn run(&mut self, batch: &Batch) -> Result<()> {
+        self.wait_for_started()?;
         if self.planned_copies > MAX_PLANNED_COPIES {
             self.crossings = Default::default();
             self.device_copies.clear();
@@ -101,30 +105,42 @@ impl Engine {
         Ok(())
     }
 
-    /// As [`Self::run`], but pinned host memory may stay in use until the queue has finished.
+    /// As [`Self::run`], but pinned host memory may stay in use until [`Self::wait_for_started`].
     pub fn start(&mut self, batch: &Batch) -> Result<()> {
-        if !batch.is_all_pinned() {
+        let directions = [Direction::ToDevice, Direction::ToHost];
+        let crossings = || {
+            directions
+                .into_iter()
+                .flat_map(|way| batch.items(way.into()).iter().map(move |item| (item, way)))
+        };
+        let is_direct =
+            batch.is_all_pinned() && crossings().all(|(item, _)| direct::is_reasonable(&item.copy));
+        if !is_direct || crossings().count() < batch.count() {
             return self.run(batch);
         }
-        self.copy_on_device(batch)?;
-        for direction in [Direction::ToDevice, Direction::ToHost] {
-            for item in batch.items(direction.into()) {
-                direct::enqueue(&self.tools.device.queue, batch, item, direction)?;
-            }
-        }
-        self.copy_on_host(batch);
-        self.tools.device.queue.flush()
+        let queue = &self.tools.device.queue;
+        let enqueued =
+            crossings().try_for_each(|(item, way)| direct::enqueue(queue, batch, item, way));
+        self.started = Some(queue.marker()?);
+        enqueued
     }
 
-    /// Plans a batch's copies within the device once, for a caller that repeats them itself.
-    pub fn plan(&mut self, batch: &Batch) -> Result<DeviceCopies> {
-        DeviceCopies::new(&self.tools.device, batch.items(Route::OnDevice))
+    pub fn wait_for_started(&mut self) -> Result<()> {
+        self.started.take().map_or(Ok(()), |event| event.wait())
     }
 
-    /// Enqueues planned copies on the memories of `batch`, which is the one that they were
-    /// planned for, or that one with other buffers of the same sizes.
-    pub fn launch(&mut self, copies: &DeviceCopies, batch: &Batch) -> Result<()> {
-        copies.enqueue(&mut self.tools.kernel, |index| batch.buffer(index))
+    /// Plans copies within the device once, for a caller that repeats them itself.
+    pub fn plan(&self, items: &[Item]) -> Result<DeviceCopies> {
+        DeviceCopies::new(&self.tools.device, items)
+    }
+
+    /// Enqueues planned copies; `buffer` gives the one that each of their indices stands for.
+    pub fn launch<'a>(
+        &mut self,
+        copies: &DeviceCopies,
+        buffer: impl Fn(u32) -> &'a Buffer,
+    ) -> Result<()> {
+        copies.enqueue(&mut self.tools.kernel, buffer)
     }
 
     fn copy_on_device(&mut self, batch: &Batch) -> Result<()> {

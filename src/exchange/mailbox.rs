@@ -1,0 +1,288 @@
+//! The memory that an exchange's messages pass through, for each transport.
+
+use super::network::Network;
+use super::schedule::{Parcel, Post, Schedule};
+use crate::Result;
+use crate::comm::SharedWindow;
+use crate::config::Transport;
+use crate::device::{Buffer, Device, HostAllocation, Pin, Queue};
+use crate::error::ensure;
+use crate::host::HostMemory;
+use crate::runtime::Runtime;
+use crate::store::Side;
+use crate::transfer::{Memory, Staging};
+use std::sync::Arc;
+
+/// Each window takes a communicator, and MPICH has only 2,048. Further plans send messages.
+const MAX_WINDOWS: usize = 64;
+const PAGE: usize = 4096;
+
+/// All outgoing or all incoming messages.
+pub(super) struct Tray {
+    /// What packing writes, or unpacking reads.
+    pub packed: Memory,
+    /// What travels. `None` for an inbox that only peers' windows feed.
+    host: Option<HostMemory>,
+    /// The two are different memories, and each chunk crosses the link between them.
+    pub is_staged: bool,
+    _owner: Owner,
+}
+
+enum Owner {
+    Staging { _staging: Staging },
+    Pages { _pages: HostAllocation },
+    Window { _pin: Option<Pin> },
+}
+
+/// Where one message lies on the host.
+pub(super) struct Letter {
+    pub peer: u32,
+    pub memory: HostMemory,
+    /// The same bytes start here in the tray.
+    pub offset: usize,
+    /// Both ranks see this very memory, so only notices travel.
+    pub is_shared: bool,
+}
+
+pub(super) struct Mailbox {
+    pub outbox: Option<Tray>,
+    pub inbox: Option<Tray>,
+    pub outgoing: Vec<Letter>,
+    pub incoming: Vec<Letter>,
+    queues: [Queue; 3],
+    _peer_pins: Vec<Pin>,
+    /// Last, since the pins stand on it.
+    window: Option<(SharedWindow, Arc<()>)>,
+}
+
+impl Tray {
+    fn new(device: &Device, bytes: usize, side: Side, is_zero_copy: bool) -> Result<Self> {
+        if side == Side::Host {
+            let pages = HostAllocation::new(bytes)?;
+            let packed = Memory::Host {
+                memory: pages.memory(),
+                pinned: false,
+            };
+            return Ok(Self {
+                packed,
+                host: Some(pages.memory()),
+                is_staged: false,
+                _owner: Owner::Pages { _pages: pages },
+            });
+        }
+        let staging = Staging::new(device, bytes, is_zero_copy)?;
+        let (packed, host) = (Memory::Device(staging.buffer.clone()), Some(staging.host()));
+        Ok(Self {
+            packed,
+            host,
+            is_staged: !is_zero_copy,
+            _owner: Owner::Staging { _staging: staging },
+        })
+    }
+
+    fn in_window(device: &Device, bytes: usize, host: Option<HostMemory>) -> Result<Self> {
+        let packed = Memory::Device(device.allocate(bytes as u64)?);
+        let _pin = host.and_then(|host| device.pin(host));
+        Ok(Self {
+            packed,
+            host,
+            is_staged: true,
+            _owner: Owner::Window { _pin },
+        })
+    }
+
+    pub fn buffer(&self) -> &Buffer {
+        self.packed.buffer()
+    }
+
+    fn letter(&self, parcel: &Parcel, is_shared: bool) -> Letter {
+        let memory = self
+            .host
+            .expect("a tray with letters is on the host")
+            .part(parcel.offset, parcel.bytes);
+        Letter {
+            peer: parcel.peer,
+            memory,
+            offset: parcel.offset,
+            is_shared,
+        }
+    }
+}
+
+impl Mailbox {
+    /// Collective: succeeds on every rank or on none.
+    pub fn new(
+        runtime: &Runtime,
+        network: &Network,
+        schedule: &Schedule,
+        side: Side,
+    ) -> Result<Self> {
+        let (
+            device,
+            Schedule {
+                outgoing, incoming, ..
+            },
+        ) = (&runtime.store.device, schedule);
+        let window = runtime
+            .comm
+            .agree(open_window(runtime, network, outgoing.bytes, side))?;
+        let mut mailbox = Self {
+            outbox: None,
+            inbox: None,
+            outgoing: Vec::new(),
+            incoming: Vec::new(),
+            queues: [&device.queue, &network.downloads, &network.uploads].map(Queue::clone),
+            _peer_pins: Vec::new(),
+            window: window.map(|window| (window, network.windows.clone())),
+        };
+        let filled = match &mailbox.window {
+            Some(_) => mailbox.fill_shared(runtime, network, outgoing, incoming),
+            None => mailbox.fill_private(runtime, outgoing, incoming, side),
+        };
+        runtime.comm.agree(filled).map(|()| mailbox)
+    }
+
+    /// Orders accesses to shared memory against the notices that announce them.
+    pub fn sync(&self) -> Result<()> {
+        self.window
+            .as_ref()
+            .map_or(Ok(()), |(window, _)| window.sync())
+    }
+
+    fn fill_private(
+        &mut self,
+        runtime: &Runtime,
+        outgoing: &Post,
+        incoming: &Post,
+        side: Side,
+    ) -> Result<()> {
+        let (device, transport) = (&runtime.store.device, runtime.settings.exchange_transport);
+        let is_direct = transport == Transport::Direct;
+        ensure!(
+            !is_direct || device.has_zero_copy()?,
+            Unsupported,
+            "exchange_transport = \"direct\" needs kernels that reach host memory, and those of {} do not; use \"auto\"",
+            device.info
+        );
+        let fill = |post: &Post| -> Result<_> {
+            if post.bytes == 0 {
+                return Ok((None, Vec::new()));
+            }
+            let is_free = transport == Transport::Auto && device.info.shares_host_memory;
+            let tray = Tray::new(
+                device,
+                post.bytes,
+                side,
+                is_direct || is_free && device.has_zero_copy()?,
+            )?;
+            let letters = post
+                .parcels
+                .iter()
+                .map(|parcel| tray.letter(parcel, false))
+                .collect();
+            Ok((Some(tray), letters))
+        };
+        (self.outbox, self.outgoing) = fill(outgoing)?;
+        (self.inbox, self.incoming) = fill(incoming)?;
+        Ok(())
+    }
+
+    /// The outbox is this rank's part of the window, from which the node's ranks upload.
+    fn fill_shared(
+        &mut self,
+        runtime: &Runtime,
+        network: &Network,
+        outgoing: &Post,
+        incoming: &Post,
+    ) -> Result<()> {
+        let (device, node) = (&runtime.store.device, &runtime.node);
+        let (window, _) = self.window.as_ref().expect("the caller has opened it");
+        // Every rank publishes where its message for each of the others starts.
+        let start_for = |rank: &u32| outgoing.parcels.iter().find(|parcel| parcel.peer == *rank);
+        let starts = network
+            .node_ranks
+            .iter()
+            .map(|rank| start_for(rank).map_or(0, |parcel| parcel.offset));
+        let starts = node.all_gather(bytemuck::cast_slice(&starts.collect::<Vec<_>>()))?;
+        let starts: Vec<usize> = bytemuck::pod_collect_to_vec(&starts);
+        let part = |rank, offset, bytes| -> Result<HostMemory> {
+            let whole = window.part_of(rank)?;
+            Ok(whole.part(whole.as_ptr().align_offset(PAGE) + offset, bytes))
+        };
+        let is_local = |parcel: &Parcel| network.node_rank(parcel.peer).is_some();
+        if outgoing.bytes > 0 {
+            let outbox = Tray::in_window(
+                device,
+                outgoing.bytes,
+                Some(part(node.rank(), 0, outgoing.bytes)?),
+            )?;
+            self.outgoing = outgoing
+                .parcels
+                .iter()
+                .map(|parcel| outbox.letter(parcel, is_local(parcel)))
+                .collect();
+            self.outbox = Some(outbox);
+        }
+        if incoming.bytes == 0 {
+            return Ok(());
+        }
+        let inbox = self
+            .inbox
+            .insert(match incoming.parcels.iter().all(is_local) {
+                true => Tray::in_window(device, incoming.bytes, None)?,
+                false => Tray::new(device, incoming.bytes, Side::Device, false)?,
+            });
+        for parcel in &incoming.parcels {
+            self.incoming.push(match network.node_rank(parcel.peer) {
+                None => inbox.letter(parcel, false),
+                Some(sender) => {
+                    let memory = part(
+                        sender,
+                        starts[sender as usize * node.size() as usize + node.rank() as usize],
+                        parcel.bytes,
+                    )?;
+                    self._peer_pins.extend(device.pin(memory));
+                    Letter {
+                        peer: parcel.peer,
+                        memory,
+                        offset: parcel.offset,
+                        is_shared: true,
+                    }
+                }
+            });
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Mailbox {
+    fn drop(&mut self) {
+        for queue in &self.queues {
+            let _ = queue.finish();
+        }
+    }
+}
+
+/// Collective on the node. A lack of shared memory only means that messages are sent instead.
+fn open_window(
+    runtime: &Runtime,
+    network: &Network,
+    bytes: usize,
+    side: Side,
+) -> Result<Option<SharedWindow>> {
+    let (node, own_bytes) = (&runtime.node, bytes + PAGE);
+    let is_wanted = match runtime.settings.exchange_transport {
+        Transport::Auto => !runtime.store.device.info.shares_host_memory,
+        transport => transport == Transport::SharedWindow,
+    };
+    if node.size() == 1 || side == Side::Host || Arc::strong_count(&network.windows) > MAX_WINDOWS {
+        return Ok(None);
+    }
+    // MPI puts windows in this folder, and one that does not fit there ends in a bus error.
+    let room = rustix::fs::statvfs("/dev/shm").map_or(0, |disk| disk.f_bavail * disk.f_frsize);
+    let fits = own_bytes as u64 * u64::from(node.size()) <= room / 2;
+    let [all_can] = node.min([i64::from(is_wanted && fits)])?;
+    (all_can == 1)
+        .then(|| node.shared_window(own_bytes))
+        .transpose()
+}
