@@ -1,0 +1,101 @@
+//! The built-in host: what C, Fortran and Rust programs outside Cactus use.
+
+mod arrays;
+mod blocks;
+mod copy;
+mod exchange;
+mod kernels;
+mod mesh;
+
+pub use arrays::{Contents, Storage};
+pub use blocks::Partition;
+pub use copy::ArrayView;
+pub use exchange::{ExchangeId, FieldSpec, PackKernels};
+pub use kernels::{KernelArgument, KernelId};
+pub use mesh::{BlockShape, Coordinates, Mesh, Time, Variable};
+
+use crate::Result;
+use crate::comm::Comm;
+use crate::config::{ParameterFile, Settings};
+use crate::device::Device;
+use crate::exchange::{Exchanges, SharedKernel};
+use crate::runtime::Runtime;
+use crate::store::{Entry, EntryPoint};
+use crate::trace::Counters;
+use rustc_hash::FxHashMap;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+
+/// One rank's grid, arrays, kernels and exchanges, on one device.
+///
+/// Dropping it is collective once an exchange has been started.
+pub struct Simulation {
+    // In this order, nothing outlives the memory or the communicator that it uses.
+    exchanges: Exchanges,
+    kernels: FxHashMap<KernelId, SharedKernel>,
+    pub runtime: Runtime,
+    pub mesh: Mesh,
+    pub parameters: ParameterFile,
+}
+
+/// Kernels and exchanges of all runtimes draw from one series, so none is taken for another.
+fn fresh_id() -> i32 {
+    static LAST: AtomicI32 = AtomicI32::new(0);
+    LAST.fetch_add(1, Relaxed) + 1
+}
+
+impl Simulation {
+    /// Collective.
+    pub fn new(comm: Comm, parameters: ParameterFile) -> Result<Self> {
+        Self::start(comm, Ok((parameters, None)))
+    }
+
+    /// Collective. Takes the outcome of this rank's preparations, so that all ranks fail if
+    /// one has, and the caller's device if it brings one.
+    pub fn start(comm: Comm, prepared: Result<(ParameterFile, Option<Device>)>) -> Result<Self> {
+        let (parameters, device) = comm.agree(prepared)?;
+        let runtime = Runtime::start(
+            comm,
+            Settings::from_file(&parameters).map(|settings| (settings, device)),
+        )?;
+        Ok(Self {
+            exchanges: Exchanges::default(),
+            kernels: FxHashMap::default(),
+            runtime,
+            mesh: Mesh::default(),
+            parameters,
+        })
+    }
+
+    /// One of the seven `OpenCLRunTime_*` entry points; returns its `moved`.
+    pub fn call(&mut self, entry_point: EntryPoint, list: &[Entry]) -> Result<bool> {
+        if entry_point == EntryPoint::CopyCycle {
+            for entry in list {
+                for key in crate::host::Host::keys(
+                    &self.mesh,
+                    entry.variable,
+                    entry.level,
+                    entry.timelevel,
+                )? {
+                    self.exchanges
+                        .check_at_rest(key.level, Some(key), "cycle")?;
+                }
+            }
+        }
+        self.runtime.store.call(&self.mesh, entry_point, list)
+    }
+
+    /// Waits for all kernels and copies.
+    pub fn finish(&self) -> Result<()> {
+        self.runtime.store.device.queue.finish()
+    }
+
+    pub fn counters(&self) -> &Counters {
+        &self.runtime.store.counters
+    }
+}
+
+impl Drop for Simulation {
+    fn drop(&mut self) {
+        let _ = self.exchanges.drain(&self.runtime);
+    }
+}
