@@ -128,9 +128,9 @@ impl BoxCopy {
         let fitting = (limit / (self.bytes() / count as i64)).max(1) as u64;
         let step = count.div_ceil(count.div_ceil(fitting)) as i64;
         for start in (0..count as i64).step_by(step as usize) {
-            let mut piece = self.stepped(axis, start);
-            piece.counts[axis] = step.min(count as i64 - start);
-            piece.simplified().split(limit, emit);
+            self.part(axis, start, step.min(count as i64 - start))
+                .simplified()
+                .split(limit, emit);
         }
     }
 
@@ -143,11 +143,8 @@ impl BoxCopy {
         let Some(axis) = (axes..4).rfind(|&axis| self.counts[axis] > 1) else {
             return visit(self);
         };
-        (0..self.counts[axis]).try_for_each(|index| {
-            let mut slice = self.stepped(axis, index);
-            slice.counts[axis] = 1;
-            slice.for_each_slice(axes, visit)
-        })
+        (0..self.counts[axis])
+            .try_for_each(|index| self.part(axis, index, 1).for_each_slice(axes, visit))
     }
 
     /// Joins two copies of one shape whose runs lie in the same rows, such as a block's two
@@ -173,8 +170,15 @@ impl BoxCopy {
         })
     }
 
-    fn stepped(&self, axis: usize, by: i64) -> Self {
-        self.shifted(by * self.from.strides[axis], by * self.to.strides[axis])
+    /// `count` steps along one axis, from step `first` on.
+    #[must_use]
+    pub fn part(&self, axis: usize, first: i64, count: i64) -> Self {
+        let mut part = self.shifted(
+            first * self.from.strides[axis],
+            first * self.to.strides[axis],
+        );
+        part.counts[axis] = count;
+        part
     }
 
     /// Drops axes of one point, and merges each axis that just continues the one before.

@@ -39,19 +39,44 @@ pub(super) fn enqueue(
 ) -> Result<()> {
     let (host, buffer) = item.host_and_device(direction);
     let (host, buffer) = (batch.host(host), batch.buffer(buffer));
-    item.copy
-        .for_each_slice(rect_axes(&item.copy), &mut |slice| {
-            match direction {
-                Direction::ToDevice => {
-                    queue.write(buffer, host, &rect(slice, &slice.from, &slice.to))
-                }
-                Direction::ToHost => queue.read(buffer, host, &rect(slice, &slice.to, &slice.from)),
-            }
-            .map(drop)
-        })
+    let upload = match direction {
+        Direction::ToDevice => item.copy,
+        Direction::ToHost => item.copy.reversed(),
+    };
+    let mut issue = |part: &BoxCopy| match direction {
+        Direction::ToDevice => queue.write(buffer, host, &rect(part)).map(drop),
+        Direction::ToHost => queue.read(buffer, host, &rect(part)).map(drop),
+    };
+    upload.for_each_slice(rect_axes(&upload), &mut |slice| {
+        within(buffer.size() as i64, slice, &mut issue)
+    })
 }
 
-fn rect(copy: &BoxCopy, host: &End, buffer: &End) -> Rect {
+/// NVIDIA's driver wants room in the buffer for a whole pitch after the last slice or row
+/// begins. Where there is none, that slice or row goes by itself.
+fn within(
+    buffer_size: i64,
+    upload: &BoxCopy,
+    issue: &mut impl FnMut(&BoxCopy) -> Result<()>,
+) -> Result<()> {
+    let overhangs = |&axis: &usize| {
+        upload.to.offset + upload.counts[axis] * upload.to.strides[axis] > buffer_size
+    };
+    let Some(axis) = upload
+        .counts
+        .iter()
+        .rposition(|&count| count > 1)
+        .filter(overhangs)
+    else {
+        return issue(upload);
+    };
+    let last = upload.counts[axis] - 1;
+    within(buffer_size, &upload.part(axis, 0, last), issue)?;
+    within(buffer_size, &upload.part(axis, last, 1), issue)
+}
+
+fn rect(copy: &BoxCopy) -> Rect {
+    let (host, buffer) = (&copy.from, &copy.to);
     // OpenCL works out a pitch given as 0.
     let pitches = |end: &End| {
         [0, 1].map(|axis| {
