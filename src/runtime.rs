@@ -28,7 +28,7 @@ impl Runtime {
             } else {
                 settings.host_threads
             };
-            let store = Store::new(Arc::new(device), &settings, threads)?;
+            let store = Store::new(Arc::new(device.with_cache(&settings)), &settings, threads)?;
             Ok((settings, store, threads))
         });
         let (settings, store, threads) = comm.agree(opened)?;

@@ -2,11 +2,11 @@
 #![allow(dead_code, reason = "each test program uses a part")]
 
 use openclruntime::config::{MemoryModel, Settings};
-use openclruntime::device::{Device, HostAllocation, all_devices, choose_device};
+use openclruntime::device::{Device, DeviceKind, HostAllocation, all_devices, choose_device};
 use openclruntime::geometry::{ComponentOrder, Layout};
 use openclruntime::host::{ElementType, HostArray, Key};
 use openclruntime::store::{Intent, Side, Store};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 pub const MODELS: [MemoryModel; 2] = [MemoryModel::Copy, MemoryModel::Map];
 
@@ -23,13 +23,17 @@ pub struct Bench {
 }
 
 impl Bench {
+    /// Under `copy` any device is treated as a GPU, so that a CPU tests both kinds of launch.
     pub fn new(memory_model: MemoryModel) -> Self {
-        static DEVICE: LazyLock<Arc<Device>> = LazyLock::new(|| Arc::new(open_device()));
+        let mut device = open_device();
+        if memory_model == MemoryModel::Copy {
+            device.info.kind = DeviceKind::Gpu;
+        }
         let settings = Settings {
             memory_model,
             ..Settings::default()
         };
-        let store = Store::new(DEVICE.clone(), &settings, 1).unwrap();
+        let store = Store::new(Arc::new(device), &settings, 1).unwrap();
         Self {
             store,
             arrays: Vec::new(),

@@ -90,6 +90,11 @@ impl ParameterFile {
         self.get(name, Value::integer)
     }
 
+    /// With the type that it was written in.
+    pub fn value(&self, name: &str) -> Result<Option<Value>> {
+        self.get(name, |value| Ok(value.clone()))
+    }
+
     pub fn real(&self, name: &str) -> Result<Option<f64>> {
         self.get(name, Value::real)
     }

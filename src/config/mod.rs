@@ -15,6 +15,7 @@ pub use schema::{Parameter, parameters};
 pub use settings::{
     AcceleratorSettings, DeviceType, MemoryModel, Settings, TransferMethod, Transport,
 };
+pub use value::Value;
 
 /// Most bytes in a parameter file.
 pub const MAX_FILE_BYTES: usize = 4 << 20;

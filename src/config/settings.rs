@@ -132,6 +132,9 @@ settings! {
         /// In seconds; 0 for none.
         exchange_timeout: f64,
         opencl_options: String,
+        kernel_cache_dir: String,
+        /// In MiB; 0 for no cache.
+        kernel_cache_size: f64,
         vector_size_x: usize,
         group_size_x: usize,
         group_size_y: usize,

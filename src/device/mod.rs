@@ -1,6 +1,7 @@
 //! One OpenCL device: its choice, queues, memory and compiled programs.
 
 mod buffer;
+mod cache;
 mod coherence;
 mod handle;
 mod host_memory;
@@ -19,6 +20,7 @@ pub use select::choose_device;
 pub use signature::{Declaration, Passing};
 
 use crate::Result;
+use crate::config::Settings;
 use crate::error::ensure;
 use handle::{Check, Handle};
 use once_cell::sync::OnceCell;
@@ -31,6 +33,7 @@ pub struct Device {
     /// The in-order queue that all work on variables goes through.
     pub queue: Queue,
     context: Handle,
+    cache: Option<cache::Cache>,
     shares_arrays: OnceCell<bool>,
     has_zero_copy: OnceCell<bool>,
 }
@@ -87,8 +90,18 @@ impl Device {
             info,
             queue,
             context,
+            cache: None,
             shares_arrays: OnceCell::new(),
             has_zero_copy: OnceCell::new(),
+        }
+    }
+
+    /// Keeps compiled programs on disk, where the settings say.
+    #[must_use]
+    pub fn with_cache(self, settings: &Settings) -> Self {
+        Self {
+            cache: cache::Cache::new(settings),
+            ..self
         }
     }
 

@@ -3,6 +3,7 @@
 use super::Device;
 use super::handle::Check;
 use crate::Result;
+use crate::error::error;
 use opencl3::kernel as cl;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +27,11 @@ pub struct Declaration {
 }
 
 impl Declaration {
-    fn new(name: &str, type_name: &str, space: u32, qualifiers: u64) -> Self {
+    fn parse(line: &str) -> Option<Self> {
+        let mut parts = line.splitn(4, ' ');
+        let (space, qualifiers): (u32, u64) =
+            (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+        let (name, type_name) = (parts.next()?, parts.next()?);
         let has = |qualifier: u32| qualifiers & u64::from(qualifier) != 0;
         let pointee = type_name.strip_suffix('*');
         let is_constant = space == cl::CL_KERNEL_ARG_ADDRESS_CONSTANT;
@@ -35,14 +40,14 @@ impl Declaration {
             Some(_) if is_constant || space == cl::CL_KERNEL_ARG_ADDRESS_GLOBAL => Passing::Array,
             _ => Passing::Other,
         };
-        Self {
+        Some(Self {
             name: name.into(),
             passing,
             type_name: pointee.unwrap_or(type_name).trim().into(),
             is_const: is_constant || has(cl::CL_KERNEL_ARG_TYPE_CONST),
             is_restrict: has(cl::CL_KERNEL_ARG_TYPE_RESTRICT),
             is_volatile: has(cl::CL_KERNEL_ARG_TYPE_VOLATILE),
-        }
+        })
     }
 }
 
@@ -55,22 +60,49 @@ impl Device {
         options: &str,
         name: &str,
     ) -> Result<Vec<Declaration>> {
-        let program = self.build(label, source, &format!("{options} -cl-kernel-arg-info"))?;
+        // A program from a binary need not know its parameters, so the cache keeps the answer.
+        let query = || self.describe_parameters(label, source, options, name);
+        let save = |lines: &String| Some(lines.clone().into_bytes());
+        let load = |entry: &[u8]| String::from_utf8(entry.to_vec()).ok();
+        let lines = self.cached(
+            &format!("signature of {name}"),
+            [source, options],
+            query,
+            save,
+            load,
+        )?;
+        let parse = |line| {
+            Declaration::parse(line)
+                .ok_or_else(|| error!(OpenCl, "{label} has a parameter {line:?}"))
+        };
+        lines.lines().map(parse).collect()
+    }
+
+    /// A line for each: address space, qualifiers, name and type.
+    fn describe_parameters(
+        &self,
+        label: &str,
+        source: &str,
+        options: &str,
+        name: &str,
+    ) -> Result<String> {
+        let program = self.compile(label, source, &format!("{options} -cl-kernel-arg-info"))?;
         let kernel = program.kernel(name)?;
         let count = cl::get_kernel_info(kernel.get(), cl::CL_KERNEL_NUM_ARGS);
-        let declaration = |index| {
+        let line = |index| {
             let info = |name| {
                 cl::get_kernel_arg_info(kernel.get(), index, name).check("clGetKernelArgInfo")
             };
-            Ok(Declaration::new(
-                &String::from(info(cl::CL_KERNEL_ARG_NAME)?),
-                &String::from(info(cl::CL_KERNEL_ARG_TYPE_NAME)?),
-                info(cl::CL_KERNEL_ARG_ADDRESS_QUALIFIER)?.into(),
-                info(cl::CL_KERNEL_ARG_TYPE_QUALIFIER)?.into(),
+            Ok(format!(
+                "{} {} {} {}\n",
+                u32::from(info(cl::CL_KERNEL_ARG_ADDRESS_QUALIFIER)?),
+                u64::from(info(cl::CL_KERNEL_ARG_TYPE_QUALIFIER)?),
+                String::from(info(cl::CL_KERNEL_ARG_NAME)?),
+                String::from(info(cl::CL_KERNEL_ARG_TYPE_NAME)?),
             ))
         };
         (0..u32::from(count.check("clGetKernelInfo")?))
-            .map(declaration)
+            .map(line)
             .collect()
     }
 }

@@ -7,6 +7,7 @@
 
 mod arrays;
 mod blocks;
+mod call_kernel;
 mod copy;
 mod entry_points;
 mod exchange;
@@ -20,6 +21,7 @@ mod types;
 
 pub use arrays::*;
 pub use blocks::*;
+pub use call_kernel::*;
 pub use copy::*;
 pub use entry_points::*;
 pub use exchange::*;

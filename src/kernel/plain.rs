@@ -7,7 +7,7 @@ use super::argument::{Argument, ArgumentKind, Parameter, ScalarBytes};
 use super::shape;
 use super::text::{self, Definition};
 use crate::Result;
-use crate::device::{Declaration, Device, DeviceInfo, Kernel, Passing, Queue};
+use crate::device::{Declaration, Device, DeviceInfo, DeviceKind, Kernel, Passing, Queue};
 use crate::error::{ensure, error};
 
 /// The kernel's name for the compiler, so that the user's may be a built-in's, such as `step`.
@@ -29,13 +29,23 @@ const GROUP_WORDS: [&str; 9] = [
 const GUARD: &str = "if (get_global_id(0) >= oclrt_end.x || get_global_id(1) >= oclrt_end.y || \
     get_global_id(2) >= oclrt_end.z) return;";
 
+/// What becomes of a launch that its groups do not divide.
+#[derive(Clone, Copy, PartialEq)]
+enum Overhang {
+    /// Work-items past the end return at once.
+    Guarded,
+    /// Other groups are chosen: a guard would keep a CPU's compiler from vectorising.
+    Regrouped,
+    /// The kernel would notice either.
+    Refused,
+}
+
 pub struct PlainKernel {
     name: String,
     kernel: Kernel,
     parameters: Vec<Parameter>,
     device: DeviceInfo,
-    /// Work-items past the end return at once, so groups need not divide a launch.
-    is_guarded: bool,
+    overhang: Overhang,
 }
 
 impl PlainKernel {
@@ -59,8 +69,20 @@ impl PlainKernel {
             Parameter::resolve(device, &renamed, options, declarations.map_err(as_named)?)
                 .map_err(|error| error.context(&label))?;
         let mut words = text::tokens(&source).chain(text::tokens(options));
-        let is_guarded = !words.any(|(_, word)| GROUP_WORDS.iter().any(|each| word.contains(each)));
-        let rewritten = rewrite(&source, &definitions, &parameters, is_guarded);
+        let overhang = match (
+            words.any(|(_, word)| GROUP_WORDS.iter().any(|each| word.contains(each))),
+            device.info.kind,
+        ) {
+            (true, _) => Overhang::Refused,
+            (false, DeviceKind::Cpu) => Overhang::Regrouped,
+            (false, _) => Overhang::Guarded,
+        };
+        let rewritten = rewrite(
+            &source,
+            &definitions,
+            &parameters,
+            overhang == Overhang::Guarded,
+        );
         let program = device
             .build(&label, &rewritten, options)
             .map_err(as_named)?;
@@ -69,7 +91,7 @@ impl PlainKernel {
             kernel: program.kernel(ENTRY)?,
             parameters,
             device: device.info.clone(),
-            is_guarded,
+            overhang,
         })
     }
 
@@ -108,6 +130,7 @@ impl PlainKernel {
     ) -> Result<()> {
         self.check_count(arguments.len())?;
         let group = self.group_for(size, group)?;
+        let rounded = shape::rounded(size, group);
         let end = [0, 1, 2, 2].map(|axis| first[axis].saturating_add(size[axis]) as u64);
         self.kernel.set_value(0, &end)?;
         let mut slot = 1;
@@ -123,12 +146,7 @@ impl PlainKernel {
             slot += 1;
         }
         queue
-            .launch_at(
-                &self.kernel,
-                first,
-                shape::rounded(size, group),
-                Some(group),
-            )
+            .launch_at(&self.kernel, first, rounded, Some(group))
             .map_err(|error| self.blame(error))
     }
 
@@ -159,30 +177,30 @@ impl PlainKernel {
 
     fn group_for(&self, size: [usize; 3], asked: Option<[usize; 3]>) -> Result<[usize; 3]> {
         let (limit, required) = (self.kernel.max_group_size, self.kernel.required_group);
-        let Some(group) = asked.or(required) else {
-            let choose = if self.is_guarded {
-                shape::covering
-            } else {
-                shape::dividing
-            };
-            return Ok(choose(&self.device, limit, size));
+        let choose = || match self.overhang {
+            Overhang::Guarded => shape::covering(&self.device, limit, size),
+            _ => shape::dividing(&self.device, limit, size),
         };
-        let check = || {
-            shape::check(&self.device, limit, group)?;
-            ensure!(
-                required.is_none_or(|required| required == group),
-                Invalid,
-                "it requires the work-group {:?}, not {group:?}",
-                required.unwrap_or(group)
-            );
-            ensure!(
-                self.is_guarded || size.contains(&0) || shape::rounded(size, group) == size,
+        let Some(group) = asked.or(required) else {
+            return Ok(choose());
+        };
+        shape::check(&self.device, limit, group).map_err(|error| self.blame(error))?;
+        let divides = size.contains(&0) || shape::rounded(size, group) == size;
+        let refusal = match (required, self.overhang) {
+            (Some(required), _) if required != group => {
+                error!(
+                    Invalid,
+                    "it requires the work-group {required:?}, not {group:?}"
+                )
+            }
+            (_, overhang) if divides || overhang == Overhang::Guarded => return Ok(group),
+            (None, Overhang::Regrouped) => return Ok(choose()),
+            _ => error!(
                 Invalid,
                 "it depends on its work-groups, so the group {group:?} must divide the size {size:?}"
-            );
-            Ok(group)
+            ),
         };
-        check().map_err(|error| self.blame(error))
+        Err(self.blame(refusal))
     }
 }
 

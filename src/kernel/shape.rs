@@ -11,7 +11,7 @@ const WARP: usize = 32;
 
 /// Fills a group of at most `limit` work-items, x first. `fit(axis, most)` picks an axis's size.
 fn fill(device: &DeviceInfo, limit: usize, fit: impl Fn(usize, usize) -> usize) -> [usize; 3] {
-    let mut room = limit.clamp(1, GROUP_SIZE);
+    let mut room = limit.max(1);
     [0, 1, 2].map(|axis| {
         let size = fit(axis, room.min(device.max_group_shape[axis]));
         room /= size;
@@ -29,15 +29,20 @@ pub fn covering(device: &DeviceInfo, limit: usize, size: [usize; 3]) -> [usize; 
         _ if size[0].is_multiple_of(2 * WARP) => 2 * WARP,
         _ => WARP,
     };
-    fill(device, limit, |axis, most| {
+    fill(device, limit.min(GROUP_SIZE), |axis, most| {
         let most = if axis == 0 { most.min(widest) } else { most };
         size[axis].next_power_of_two().min(1 << most.ilog2())
     })
 }
 
-/// The largest group that divides `size`.
+/// The largest group that divides `size`. A CPU does best with whole rows.
 pub fn dividing(device: &DeviceInfo, limit: usize, size: [usize; 3]) -> [usize; 3] {
-    fill(device, limit, |axis, most| {
+    let row = if device.kind == DeviceKind::Cpu {
+        size[0]
+    } else {
+        0
+    };
+    fill(device, limit.min(GROUP_SIZE.max(row)), |axis, most| {
         let divisor = (1..=most).rfind(|n| size[axis].is_multiple_of(*n));
         divisor.unwrap_or(1)
     })

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod blocks;
+mod call_kernel;
 mod copy;
 mod exchange;
 mod kernels;

@@ -31,7 +31,6 @@ const KEPT_PROGRAMS: usize = 16;
 pub struct GridKernel {
     thorn: String,
     name: String,
-    /// `thorn::name`.
     label: String,
     source: Source,
     /// The words of the source that are parameters, once a host has been asked.
@@ -62,6 +61,11 @@ impl GridKernel {
             programs: Vec::new(),
             compilations: 0,
         }
+    }
+
+    /// `thorn::name`.
+    pub fn label(&self) -> &str {
+        &self.label
     }
 
     /// How many programs the calls so far have needed.

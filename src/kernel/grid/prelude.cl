@@ -134,9 +134,8 @@ typedef struct {
   const ptrdiff_t oclrt_lanes[] = {OCLRT_WIDE(OCLRT_EACH)(OCLRT_LANE_INSIDE, i, 0)}; \
   const bool oclrt_is_whole CCTK_ATTRIBUTE_UNUSED = lc_imin <= i && i + VECTOR_SIZE_I <= lc_imax;
 #define OCLRT_LANE_AT(start, n) (start)[oclrt_lanes[n]]
-#define vec_load(point)                             \
-  (oclrt_is_whole ? OCLRT_WIDE(vload)(0, &(point)) \
-                  : (CCTK_REAL_VEC)(OCLRT_WIDE(OCLRT_EACH)(OCLRT_LANE_AT, &(point), 0)))
+// A branch to a whole load would take minutes to compile in a large kernel.
+#define vec_load(point) ((CCTK_REAL_VEC)(OCLRT_WIDE(OCLRT_EACH)(OCLRT_LANE_AT, &(point), 0)))
 #define vec_store_nta_partial(point, value)                                                  \
   do {                                                                                       \
     const CCTK_REAL_VEC oclrt_value = (value);                                               \
