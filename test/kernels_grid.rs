@@ -213,6 +213,7 @@ fn scalar_and_vector_bodies_visit_each_point_once_under_every_tuning() {
         for tuning in TUNINGS {
             tune(&mut run.settings, tuning);
             for kernel in &mut kernels {
+                let compilations = kernel.compilations();
                 for bounds in boxes {
                     run.call(kernel, &group("g"), bounds).unwrap();
                     for ([i, ..], at) in run.points(bounds) {
@@ -223,15 +224,10 @@ fn scalar_and_vector_bodies_visit_each_point_once_under_every_tuning() {
                         "{model}, {tuning:?}, {bounds:?}"
                     );
                 }
+                assert!(kernel.compilations() <= compilations + 1);
             }
         }
     }
-    // Boxes and buffers needed no programs of their own.
-    assert!(
-        kernels
-            .iter()
-            .all(|kernel| kernel.compilations() <= TUNINGS.len())
-    );
 }
 
 #[test]
@@ -306,6 +302,7 @@ fn the_preludes_functions_agree_with_the_hosts() {
             .map(|(n, (case, _))| format!("vec_storeu(r{n}[at], {});\n", case.0)),
     );
     for width in [1, 4] {
+        let folder = tempfile::tempdir().unwrap();
         let mut run = Run::new(MODELS[0], 0);
         run.settings.vector_size_x = width;
         let (_, u) = run.add("g", "u");
@@ -313,10 +310,10 @@ fn the_preludes_functions_agree_with_the_hosts() {
             .enumerate()
             .map(|(n, _)| run.add("g", &format!("r{n}")).0)
             .collect();
-        run.thorn.folder = Some(PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("prelude"));
+        run.thorn.folder = Some(folder.path().into());
         run.call(&mut vector("", &statements), &group("g"), ALL)
             .unwrap();
-        let text = std::fs::read_to_string(run.thorn.folder.unwrap().join("vector.cl")).unwrap();
+        let text = std::fs::read_to_string(folder.path().join("vector.cl")).unwrap();
         assert!(
             text.contains(&format!("VECTOR_SIZE_I {width}\n")),
             "it fell back to one lane"
@@ -500,8 +497,8 @@ fn mistakes_are_named_and_change_nothing() {
     assert_refused(run.call(&mut kernel, &group("g"), ALL), &["1048576"]);
     run.settings.group_size_x = 0;
 
-    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("mistakes");
-    let _ = std::fs::remove_dir_all(&folder);
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = scratch.path().join("output");
     run.thorn.folder = Some(folder.clone());
     let mut misspelt = GridKernel::new(
         "Thorn",
