@@ -230,7 +230,7 @@ fn reductions_cover_exactly_their_boxes() {
 fn sums_of_many_blocks_repeat_under_every_model() {
     let layout = dense(F64, [4, 4, 4]);
     let sums = MODELS.map(|model| {
-        let (mut bench, mut reducer) = (Bench::new(model), Reducer::default());
+        let (mut bench, mut reducer) = (Bench::posing(model, false), Reducer::default());
         let boxes: Vec<_> = (0..4096)
             .map(|seed| (bench.add(F64, layout, &noise(seed, 64)), layout.region()))
             .collect();

@@ -25,8 +25,12 @@ pub struct Bench {
 impl Bench {
     /// Under `copy` any device is treated as a GPU, so that a CPU tests both kinds of launch.
     pub fn new(memory_model: MemoryModel) -> Self {
+        Self::posing(memory_model, memory_model == MemoryModel::Copy)
+    }
+
+    pub fn posing(memory_model: MemoryModel, as_gpu: bool) -> Self {
         let mut device = open_device();
-        if memory_model == MemoryModel::Copy {
+        if as_gpu {
             device.info.kind = DeviceKind::Gpu;
         }
         let settings = Settings {

@@ -3,6 +3,7 @@
 mod buffer;
 mod cache;
 mod coherence;
+mod diagnostics;
 mod handle;
 mod host_memory;
 mod info;

@@ -1,5 +1,6 @@
 //! Compiled programs and their kernels.
 
+use super::diagnostics::relocated;
 use super::handle::{Check, Handle};
 use super::{Buffer, Device, DeviceInfo};
 use crate::Result;
@@ -143,7 +144,12 @@ impl Device {
             text.insert_str(0, &format!("// {:?}\n", SystemTime::now()));
         }
         let raw = program::create_program_with_source(self.context(), &[&text]);
-        self.finish_build(label, raw.check("clCreateProgramWithSource")?, options)
+        self.finish_build(
+            label,
+            raw.check("clCreateProgramWithSource")?,
+            &text,
+            options,
+        )
     }
 
     fn load(&self, label: &str, entry: &[u8], options: &str) -> Option<Program> {
@@ -155,20 +161,27 @@ impl Device {
         Some(Program {
             log: String::from_utf8_lossy(log).into(),
             is_from_cache: true,
-            ..self.finish_build(label, raw.ok()?, options).ok()?
+            ..self.finish_build(label, raw.ok()?, "", options).ok()?
         })
     }
 
-    fn finish_build(&self, label: &str, raw: cl_program, options: &str) -> Result<Program> {
+    fn finish_build(
+        &self,
+        label: &str,
+        raw: cl_program,
+        text: &str,
+        options: &str,
+    ) -> Result<Program> {
         let handle = Handle::new(raw, program::release_program);
         let all_options = c_string("the compiler option", &self.all_options(options))?;
         let device = self.info.id();
         let built = program::build_program(handle.get(), &[device], &all_options, None, null_mut());
         let log =
             program::get_program_build_info(handle.get(), device, program::CL_PROGRAM_BUILD_LOG);
-        let log = String::from(log.check("clGetProgramBuildInfo")?)
-            .trim()
-            .to_owned();
+        let log = relocated(
+            String::from(log.check("clGetProgramBuildInfo")?).trim(),
+            text,
+        );
         match built {
             Err(CL_BUILD_PROGRAM_FAILURE) => {
                 return Err(error!(Compile, "{label} does not compile:\n{log}"));

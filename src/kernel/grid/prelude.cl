@@ -220,10 +220,11 @@ double oclrt_small_power(const double x, const int n) {
 
 // Kranc's multi-patch code, which must compile but is refused where it would run
 
+int oclrt_zero(void) { return 0; } // A literal would draw warnings about constant conditions.
 #define jacobian_identity_map 0
-#define CCTK_IsFunctionAliased(name) 0
-#define MultiPatch_GetMap(gh) 0
-#define strlen(text) 0
+#define CCTK_IsFunctionAliased(name) oclrt_zero()
+#define MultiPatch_GetMap(gh) oclrt_zero()
+#define strlen(text) oclrt_zero()
 #define jacobian_group ""
 #define jacobian_derivative_group ""
 #define jacobian_determinant_group ""
