@@ -4,7 +4,11 @@ use crate::Result;
 use crate::comm::{Comm, cpu_share};
 use crate::config::Settings;
 use crate::device::{Device, DeviceKind, all_devices, choose_device};
+use crate::error::error;
 use crate::store::Store;
+use crate::trace::Timeline;
+use std::fs::File;
+use std::io::Write;
 use std::sync::Arc;
 
 pub struct Runtime {
@@ -13,6 +17,8 @@ pub struct Runtime {
     pub comm: Comm,
     /// The ranks of `comm` that share memory with this one.
     pub node: Comm,
+    /// On rank 0, where a timeline is wanted.
+    timeline_file: Option<File>,
 }
 
 impl Runtime {
@@ -21,8 +27,12 @@ impl Runtime {
     pub fn start(comm: Comm, prepared: Result<(Settings, Option<Device>)>) -> Result<Self> {
         let node = comm.agree(comm.node())?;
         let cores = comm.agree(cpu_share(&node))?;
+        let timeline = Timeline::starting_now();
         let opened = prepared.and_then(|(settings, device)| {
-            let device = device.map_or_else(|| open_device(&settings, &node), Ok)?;
+            let mut device = device.map_or_else(|| open_device(&settings, &node), Ok)?;
+            if !settings.timeline_file.is_empty() {
+                device.record_on(Arc::new(timeline))?;
+            }
             let threads = if settings.host_threads == 0 {
                 cores
             } else {
@@ -32,14 +42,42 @@ impl Runtime {
             Ok((settings, store, threads))
         });
         let (settings, store, threads) = comm.agree(opened)?;
+        let path = &settings.timeline_file;
+        comm.require_same("a setting", &format!("timeline_file = {path:?}"))?;
+        // Now, so that a wrong path does not show only at the end of the run.
+        let file = (comm.rank() == 0 && !path.is_empty()).then(|| File::create(path));
+        let timeline_file =
+            comm.agree(file.transpose().map_err(|cause| unwritable(path, &cause)))?;
         let runtime = Self {
             settings,
             store,
             comm,
             node,
+            timeline_file,
         };
         runtime.announce(threads)?;
         Ok(runtime)
+    }
+
+    /// Collective.
+    fn write_timeline(&mut self) -> Result<()> {
+        let Some(timeline) = &self.store.device.timeline else {
+            return Ok(());
+        };
+        // A failure of the device has been reported already, and the others are waiting.
+        let _ = self.store.device.queue.finish();
+        let events = timeline.events(self.comm.rank());
+        let Some(file) = &mut self.timeline_file else {
+            return self.comm.send_bytes(0, events.as_bytes());
+        };
+        let mut written = write!(file, "[{events}");
+        for rank in 1..self.comm.size() {
+            let events = self.comm.receive_bytes(rank)?;
+            written = written.and_then(|()| file.write_all(&[b",\n", &events[..]].concat()));
+        }
+        written
+            .and_then(|()| writeln!(file, "]"))
+            .map_err(|cause| unwritable(&self.settings.timeline_file, &cause))
     }
 
     fn announce(&self, threads: usize) -> Result<()> {
@@ -60,6 +98,21 @@ impl Runtime {
         }
         Ok(())
     }
+}
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        if let Err(error) = self.write_timeline() {
+            log::warn!("{error}");
+        }
+    }
+}
+
+fn unwritable(path: &str, cause: &std::io::Error) -> crate::Error {
+    error!(
+        Parameter,
+        "cannot write the timeline_file {path:?}: {cause}"
+    )
 }
 
 fn open_device(settings: &Settings, node: &Comm) -> Result<Device> {

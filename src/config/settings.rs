@@ -118,6 +118,7 @@ settings! {
     Settings of RUNTIME {
         verbose: bool,
         veryverbose: bool,
+        timeline_file: String,
         opencl_device_type: DeviceType,
         opencl_platform: String,
         /// `None` spreads a node's ranks over the devices.

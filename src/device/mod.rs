@@ -7,6 +7,7 @@ mod diagnostics;
 mod handle;
 mod host_memory;
 mod info;
+mod profiler;
 mod program;
 mod queue;
 mod select;
@@ -23,16 +24,21 @@ pub use signature::{Declaration, Passing};
 use crate::Result;
 use crate::config::Settings;
 use crate::error::ensure;
+use crate::trace::Timeline;
 use handle::{Check, Handle};
 use once_cell::sync::OnceCell;
 use opencl3::context::context as cl;
 use opencl3::types::{cl_command_queue, cl_context, cl_device_id};
+use profiler::Profiler;
 use std::ptr::{null, null_mut};
+use std::sync::Arc;
 
 pub struct Device {
     pub info: DeviceInfo,
     /// The in-order queue that all work on variables goes through.
     pub queue: Queue,
+    pub timeline: Option<Arc<Timeline>>,
+    is_queue_ours: bool,
     context: Handle,
     cache: Option<cache::Cache>,
     shares_arrays: OnceCell<bool>,
@@ -44,7 +50,7 @@ impl Device {
     pub fn open(info: DeviceInfo) -> Result<Self> {
         let context = cl::create_context(&[info.id()], null(), None, null_mut());
         let context = Handle::new(context.check("clCreateContext")?, cl::release_context);
-        let queue = Queue::new(&context, &info)?;
+        let queue = Queue::new(&context, &info, None)?;
         Ok(Self::new(info, context, queue))
     }
 
@@ -81,15 +87,21 @@ impl Device {
             "the device given is not in the context given"
         );
         let info = DeviceInfo::query(device)?;
-        let queue = queue.map_or_else(|| Queue::new(&context, &info), Ok)?;
+        let is_queue_ours = queue.is_none();
+        let queue = queue.map_or_else(|| Queue::new(&context, &info, None), Ok)?;
         queue.check_in_order_on(context.get(), device)?;
-        Ok(Self::new(info, context, queue))
+        Ok(Self {
+            is_queue_ours,
+            ..Self::new(info, context, queue)
+        })
     }
 
     fn new(info: DeviceInfo, context: Handle, queue: Queue) -> Self {
         Self {
             info,
             queue,
+            timeline: None,
+            is_queue_ours: true,
             context,
             cache: None,
             shares_arrays: OnceCell::new(),
@@ -111,7 +123,23 @@ impl Device {
     }
 
     /// Another in-order queue, for transfers that overlap the work in [`Self::queue`].
-    pub fn new_queue(&self) -> Result<Queue> {
-        Queue::new(&self.context, &self.info)
+    /// `track` names it on the timeline.
+    pub fn new_queue(&self, track: &'static str) -> Result<Queue> {
+        let profiler = self
+            .timeline
+            .clone()
+            .map(|timeline| Profiler::new(timeline, track));
+        Queue::new(&self.context, &self.info, profiler)
+    }
+
+    /// Puts all later commands on `timeline`. The queue has not been used yet.
+    pub fn record_on(&mut self, timeline: Arc<Timeline>) -> Result<()> {
+        const TRACK: &str = "device";
+        self.timeline = Some(timeline.clone());
+        self.queue = match self.is_queue_ours {
+            true => self.new_queue(TRACK)?,
+            false => self.queue.with_profiler(Profiler::new(timeline, TRACK)),
+        };
+        Ok(())
     }
 }

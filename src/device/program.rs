@@ -37,6 +37,8 @@ pub struct Program {
 
 pub struct Kernel {
     handle: Handle,
+    /// Its name on the timeline.
+    pub label: String,
     /// The most work-items that a group of this kernel can have.
     pub max_group_size: usize,
     /// The shape that `reqd_work_group_size` asks for.
@@ -235,6 +237,7 @@ impl Program {
         let required = Vec::<usize>::from(info(kernel::CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?);
         Ok(Kernel {
             handle,
+            label: name.to_owned(),
             max_group_size: info(kernel::CL_KERNEL_WORK_GROUP_SIZE)?.into(),
             required_group: required.try_into().ok().filter(|shape| *shape != [0; 3]),
         })
@@ -242,6 +245,14 @@ impl Program {
 }
 
 impl Kernel {
+    #[must_use]
+    pub fn labelled(self, label: &str) -> Self {
+        Self {
+            label: label.to_owned(),
+            ..self
+        }
+    }
+
     pub fn get(&self) -> cl_kernel {
         self.handle.get()
     }

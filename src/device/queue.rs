@@ -2,6 +2,7 @@
 //! memory keeps that memory alive until the command is known to be done.
 
 use super::handle::{Check, Handle};
+use super::profiler::Profiler;
 use super::{Buffer, DeviceInfo, Kernel};
 use crate::Result;
 use crate::error::{ensure, error};
@@ -12,9 +13,13 @@ use opencl3::types::{
 use opencl3::{command_queue as cl, event, memory};
 use std::ptr::{NonNull, null, null_mut};
 use std::sync::Arc;
+use std::time::Instant;
 
-#[derive(Clone, Debug)]
-pub struct Queue(Arc<Handle>);
+#[derive(Clone)]
+pub struct Queue {
+    handle: Arc<Handle>,
+    profiler: Option<Arc<Profiler>>,
+}
 
 #[derive(Debug)]
 pub struct Event(Handle);
@@ -62,13 +67,24 @@ fn enqueued(raw: std::result::Result<cl_event, cl_int>, call: &str) -> Result<Ev
 }
 
 impl Queue {
-    pub(super) fn new(context: &Handle, device: &DeviceInfo) -> Result<Self> {
+    pub(super) fn new(
+        context: &Handle,
+        device: &DeviceInfo,
+        profiler: Option<Profiler>,
+    ) -> Result<Self> {
+        let properties = profiler
+            .as_ref()
+            .map_or(0, |_| cl::CL_QUEUE_PROFILING_ENABLE);
         // SAFETY: the device is one of the context's.
-        let raw = unsafe { cl::create_command_queue(context.get(), device.id(), 0) };
-        Ok(Self(Arc::new(Handle::new(
+        let raw = unsafe { cl::create_command_queue(context.get(), device.id(), properties) };
+        let handle = Handle::new(
             raw.check("clCreateCommandQueue")?,
             cl::release_command_queue,
-        ))))
+        );
+        Ok(Self {
+            handle: Arc::new(handle),
+            profiler: profiler.map(Arc::new),
+        })
     }
 
     /// # Safety
@@ -77,7 +93,10 @@ impl Queue {
         // SAFETY: the caller vouches for the queue.
         let handle =
             unsafe { Handle::retain(raw, cl::retain_command_queue, cl::release_command_queue) };
-        Ok(Self(Arc::new(handle?)))
+        Ok(Self {
+            handle: Arc::new(handle?),
+            profiler: None,
+        })
     }
 
     pub(super) fn device(&self) -> Result<cl_device_id> {
@@ -108,8 +127,16 @@ impl Queue {
         cl::get_command_queue_info(self.get(), name).check("clGetCommandQueueInfo")
     }
 
+    /// The caller's queue gives times only if it was made for profiling.
+    pub(super) fn with_profiler(&self, profiler: Profiler) -> Self {
+        Self {
+            handle: self.handle.clone(),
+            profiler: Some(Arc::new(profiler)),
+        }
+    }
+
     pub fn get(&self) -> cl_command_queue {
-        self.0.get()
+        self.handle.get()
     }
 
     pub fn flush(&self) -> Result<()> {
@@ -117,7 +144,9 @@ impl Queue {
     }
 
     pub fn finish(&self) -> Result<()> {
-        cl::finish(self.get()).check("clFinish")
+        cl::finish(self.get()).check("clFinish")?;
+        self.profiler.iter().for_each(|profiler| profiler.collect());
+        Ok(())
     }
 
     /// An event for all that is in the queue, which is flushed so that others can wait for it.
@@ -136,7 +165,33 @@ impl Queue {
         enqueued(raw, "clEnqueueBarrierWithWaitList").map(drop)
     }
 
+    /// The time, if this queue's commands go on a timeline.
+    fn now(&self) -> Option<Instant> {
+        self.profiler.as_ref().map(|_| Instant::now())
+    }
+
+    fn watched(
+        &self,
+        event: Event,
+        name: &str,
+        rect: &Rect,
+        began: Option<Instant>,
+    ) -> Result<Event> {
+        if let (Some(profiler), Some(began)) = (&self.profiler, began) {
+            // SAFETY: we hold the event.
+            let shared = unsafe { Event::adopt(event.get()) }?;
+            profiler.watch(
+                shared,
+                name,
+                rect.shape.iter().product::<usize>() as u64,
+                began,
+            );
+        }
+        Ok(event)
+    }
+
     pub fn read(&self, buffer: &Buffer, host: HostMemory, rect: &Rect) -> Result<Event> {
+        let began = self.now();
         let (queue, start, wait) = (self.get(), rect.host_start(host), CL_NON_BLOCKING);
         let Rect {
             shape,
@@ -167,10 +222,11 @@ impl Queue {
                 )
             }
         };
-        enqueued(raw, "reading a buffer")
+        self.watched(enqueued(raw, "reading a buffer")?, "download", rect, began)
     }
 
     pub fn write(&self, buffer: &Buffer, host: HostMemory, rect: &Rect) -> Result<Event> {
+        let began = self.now();
         let (queue, start, wait) = (self.get(), rect.host_start(host), CL_NON_BLOCKING);
         let Rect {
             shape,
@@ -201,7 +257,7 @@ impl Queue {
                 )
             }
         };
-        enqueued(raw, "writing a buffer")
+        self.watched(enqueued(raw, "writing a buffer")?, "upload", rect, began)
     }
 
     /// Repeats `pattern`, whose length is a power of two that divides `offset` and `size`.
@@ -287,7 +343,8 @@ impl Queue {
             return Ok(());
         }
         let group = group.as_ref().map_or(null(), |shape| shape.as_ptr());
-        // Called without an event, which cl3's wrapper would ask for and which slows a launch.
+        let (began, mut event) = (self.now(), null_mut());
+        // An event slows a launch, so cl3's wrapper, which always asks for one, is passed by.
         // Each array has three entries; the kernel answers for what it touches.
         let status = cl3::load_library().as_ref().ok().and_then(|loader| {
             loader.clEnqueueNDRangeKernel(
@@ -299,13 +356,17 @@ impl Queue {
                 group,
                 0,
                 null(),
-                null_mut(),
+                began.map_or(null_mut(), |_| &raw mut event),
             )
         });
         match status.unwrap_or(opencl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE) {
-            0 => Ok(()),
-            code => Err(code).check("clEnqueueNDRangeKernel"),
+            0 => {}
+            code => return Err(code).check("clEnqueueNDRangeKernel"),
         }
+        if let (Some(profiler), Some(began)) = (&self.profiler, began) {
+            profiler.watch(enqueued(Ok(event), "a launch")?, &kernel.label, 0, began);
+        }
+        Ok(())
     }
 }
 

@@ -10,6 +10,7 @@ use crate::device::{Event, Rect};
 use crate::host::HostMemory;
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::time::Instant;
 
 /// A message goes in about this many chunks, within the bounds of [`CHUNK_BYTES`].
 const CHUNKS: usize = 8;
@@ -40,6 +41,7 @@ pub(super) struct Flight {
     /// Until it completes, the outbox is being written and the inbox may still be being read.
     packing: Option<Event>,
     is_released: bool,
+    released_at: Instant,
     /// In queue order, each with its stream.
     downloads: VecDeque<(Event, usize)>,
     /// A neighbour that sent this round's message without having packed it.
@@ -91,21 +93,22 @@ impl Stream {
         self.chunks[self.passed - 1].request.start()
     }
 
-    fn check_done(&mut self) -> Result<()> {
-        if !self.is_done && self.has_passed() && self.last_upload.is_none() {
-            for request in self
-                .chunks
-                .iter_mut()
-                .map(|chunk| &mut chunk.request)
-                .chain(&mut self.receipt)
-            {
-                if !request.is_done()? {
-                    return Ok(());
-                }
-            }
-            self.is_done = true;
+    fn has_just_ended(&mut self) -> Result<bool> {
+        if self.is_done || !self.has_passed() || self.last_upload.is_some() {
+            return Ok(false);
         }
-        Ok(())
+        for request in self
+            .chunks
+            .iter_mut()
+            .map(|chunk| &mut chunk.request)
+            .chain(&mut self.receipt)
+        {
+            if !request.is_done()? {
+                return Ok(false);
+            }
+        }
+        self.is_done = true;
+        Ok(true)
     }
 }
 
@@ -125,6 +128,7 @@ impl Flight {
             receives: streams(&mailbox.incoming, [Comm::receiver, Comm::sender])?,
             packing: None,
             is_released: true,
+            released_at: Instant::now(),
             downloads: VecDeque::new(),
             failed_peer: None,
             mailbox,
@@ -156,6 +160,7 @@ impl Flight {
                 return Ok(());
             }
             (self.packing, self.is_released) = (None, true);
+            self.released_at = Instant::now();
             self.release(network)?;
         }
         while let Some((download, stream)) = self.downloads.front()
@@ -166,10 +171,32 @@ impl Flight {
             self.downloads.pop_front();
         }
         (0..self.receives.len()).try_for_each(|index| self.receive(index, network))?;
-        self.sends
+        let sends = self
+            .sends
             .iter_mut()
-            .chain(&mut self.receives)
-            .try_for_each(Stream::check_done)
+            .zip(&self.mailbox.outgoing)
+            .map(|pair| ("to", pair));
+        let receives = self
+            .receives
+            .iter_mut()
+            .zip(&self.mailbox.incoming)
+            .map(|pair| ("from", pair));
+        for (way, (stream, letter)) in sends.chain(receives) {
+            if let (true, Some(timeline)) = (stream.has_just_ended()?, &network.timeline) {
+                let (track, since) = (
+                    format!("messages {way} rank {}", letter.peer),
+                    self.released_at,
+                );
+                timeline.add(
+                    &track,
+                    "message",
+                    since,
+                    since.elapsed(),
+                    letter.memory.size() as u64,
+                );
+            }
+        }
+        Ok(())
     }
 
     fn release(&mut self, network: &Network) -> Result<()> {

@@ -3,6 +3,7 @@
 use crate::Result;
 use crate::device::Queue;
 use crate::runtime::Runtime;
+use crate::trace::Timeline;
 use std::sync::Arc;
 
 pub(super) struct Network {
@@ -12,6 +13,7 @@ pub(super) struct Network {
     pub uploads: Queue,
     /// The rank in the whole group of each rank of this node.
     pub node_ranks: Vec<u32>,
+    pub timeline: Option<Arc<Timeline>>,
     /// Each live shared window holds a clone.
     pub windows: Arc<()>,
 }
@@ -23,9 +25,10 @@ impl Network {
             .node
             .all_gather(&runtime.comm.rank().to_ne_bytes())?;
         Ok(Self {
-            downloads: runtime.store.device.new_queue()?,
-            uploads: runtime.store.device.new_queue()?,
+            downloads: runtime.store.device.new_queue("message downloads")?,
+            uploads: runtime.store.device.new_queue("message uploads")?,
             node_ranks: bytemuck::pod_collect_to_vec(&ranks),
+            timeline: runtime.store.device.timeline.clone(),
             windows: Arc::default(),
         })
     }

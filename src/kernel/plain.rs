@@ -88,7 +88,7 @@ impl PlainKernel {
             .map_err(as_named)?;
         Ok(Self {
             name: name.into(),
-            kernel: program.kernel(ENTRY)?,
+            kernel: program.kernel(ENTRY)?.labelled(name),
             parameters,
             device: device.info.clone(),
             overhang,

@@ -170,6 +170,15 @@ impl Store {
         }
         self.engine.run(&batch)?;
         let time = start.elapsed() / moves.len() as u32;
+        if let Some(timeline) = &self.device.timeline {
+            timeline.add(
+                "host",
+                self.counters.cause(),
+                start,
+                start.elapsed(),
+                batch.bytes(),
+            );
+        }
         for (key, regions) in moves {
             let slot = self.slots.get_mut(*key)?;
             slot.current[side as usize].insert_all(regions);

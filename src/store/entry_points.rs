@@ -53,6 +53,13 @@ impl Store {
     ) -> Result<bool> {
         self.counters.set_cause(entry_point.name());
         let keys = self.resolve(host, list, 0)?;
+        log::debug!(
+            "{}: {:?}",
+            entry_point.name(),
+            keys.iter()
+                .map(|key| self.describe(*key))
+                .collect::<Vec<_>>()
+        );
         let all = |patch: &Patch| patch.points.into();
         let uses = |intent, part: fn(&Patch) -> RegionSet| -> Result<Vec<Access>> {
             let access = |&key| {

@@ -1,6 +1,9 @@
 //! Counts what crossed the link and what ran, by cause, variable and kernel.
 
 mod report;
+mod timeline;
+
+pub use timeline::Timeline;
 
 use rustc_hash::FxHashMap;
 use std::ops::AddAssign;

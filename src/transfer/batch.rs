@@ -111,6 +111,14 @@ impl Batch {
         batch
     }
 
+    pub fn bytes(&self) -> u64 {
+        self.routes
+            .iter()
+            .flatten()
+            .map(|item| item.copy.bytes() as u64)
+            .sum()
+    }
+
     pub(super) fn count(&self) -> usize {
         self.routes.iter().map(Vec::len).sum()
     }

@@ -199,7 +199,7 @@ impl GridKernel {
                     .as_ref()
                     .map_or_else(|error| &error.message, |program| &program.log),
             );
-            Ok((built?.kernel(ENTRY)?, tuning))
+            Ok((built?.kernel(ENTRY)?.labelled(&self.label), tuning))
         };
         // Some vector code, such as a load outside a loop, is right only with one lane.
         let (kernel, tuning) = build(recipe.tuning).or_else(|error: crate::Error| {
