@@ -4,9 +4,9 @@ use crate::Result;
 use crate::error::ensure;
 use crate::geometry::{COMPONENT_AXIS, Centring, ComponentOrder, Direction, Layout, Region};
 use crate::host::{ElementType, Key};
-use crate::kernel::PlainKernel;
+use crate::kernel::{ArgumentKind, PlainKernel};
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// A value for each place where a ghost can lie, at [`direction_index`].
 pub type PerDirection<T> = [T; 27];
@@ -27,6 +27,22 @@ pub struct Packer {
     pub unpack: SharedKernel,
     /// 0 sends nothing in that direction.
     pub bytes_per_point: PerDirection<u32>,
+}
+
+impl Packer {
+    /// A wait that found its kernel unfit would leave the ghosts half filled.
+    fn check(&self, element: ElementType) -> Result<()> {
+        let memories = [element, ElementType::Opaque(1)].map(ArgumentKind::Memory);
+        let (strides, direction) = (
+            [ArgumentKind::Integer(1); 4],
+            [ArgumentKind::Integer(-1); 3],
+        );
+        let arguments = [&memories[..], &strides, &direction].concat();
+        [&self.pack, &self.unpack].iter().try_for_each(|kernel| {
+            let kernel = kernel.lock().unwrap_or_else(PoisonError::into_inner);
+            kernel.check(&arguments, [1; 3], None)
+        })
+    }
 }
 
 #[derive(Clone)]
@@ -74,7 +90,9 @@ impl Field {
                 "the mask {mask:#x} names a component beyond the {components} of {name:?}"
             );
         }
-        Ok(())
+        self.packer
+            .as_ref()
+            .map_or(Ok(()), |packer| packer.check(self.element))
     }
 
     /// Whether an exchange may leave some of a ghost point as it was.
