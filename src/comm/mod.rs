@@ -58,6 +58,13 @@ impl Comm {
         self.size
     }
 
+    /// Fails once the host has finalised MPI, which takes the shared windows' memory with it.
+    pub fn check_running(&self) -> Result<()> {
+        self.mpi
+            .as_ref()
+            .map_or(Ok(()), mpi::Communicator::check_running)
+    }
+
     /// Every rank's `mine`, in rank order; all must be of one length.
     pub fn all_gather(&self, mine: &[u8]) -> Result<Vec<u8>> {
         self.mpi

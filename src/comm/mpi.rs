@@ -95,6 +95,10 @@ impl Communicator {
         Ok(new)
     }
 
+    pub fn check_running(&self) -> Result<()> {
+        require_running()
+    }
+
     pub fn rank_and_size(&self) -> Result<(u32, u32)> {
         let (mut rank, mut size) = (0, 0);
         // SAFETY: the communicator is live.
@@ -318,6 +322,7 @@ impl SharedWindow {
 
     /// Orders this rank's accesses to the window against the messages that announce them.
     pub fn sync(&self) -> Result<()> {
+        require_running()?;
         // SAFETY: the window is live and in a passive epoch.
         unsafe { call!(MPI_Win_sync(self.0)) }
     }

@@ -18,6 +18,7 @@ macro_rules! uninhabited {
 
 uninhabited!(Communicator {
     fn split_by_node() -> Self;
+    fn check_running() -> ();
     fn rank_and_size() -> (u32, u32);
     fn cartesian_topology() -> Option<Vec<(u32, bool)>>;
     fn all_gather(&[u8], u32) -> Vec<u8>;

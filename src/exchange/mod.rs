@@ -113,17 +113,22 @@ impl Exchanges {
         id: i32,
         decomposition: &Decomposition,
     ) -> Result<()> {
-        let tag = self.idle(id, "start it again")?.tag();
-        // With more plans than tags, two can share one; their messages then take turns.
+        runtime.comm.check_running()?;
+        let plan = self.idle(id, "start it again")?;
+        let (tag, is_laid_out) = (plan.tag(), plan.is_laid_out_for(decomposition));
+        // Laying out blocks until all ranks have come, and one may still be waiting for our
+        // messages. With more plans than tags two can share one, and then take turns.
         for other in self.in_flight.clone() {
-            if self.plans[&other].tag() == tag {
+            if !is_laid_out || self.plans[&other].tag() == tag {
                 self.drive(runtime, other, Plan::is_complete)?;
             }
         }
         let (Some(plan), Some(network)) = (self.plans.get_mut(&id), &self.network) else {
             return Err(unknown(id));
         };
-        plan.lay_out(runtime, network, decomposition)?;
+        if !is_laid_out {
+            plan.lay_out(runtime, network, decomposition)?;
+        }
         let packed = plan.start(runtime);
         self.in_flight.push(id);
         if packed.is_err() {

@@ -120,7 +120,13 @@ impl Plan {
         2 + 2 * (self.number % TAG_PAIRS) as u16
     }
 
-    /// Collective when the blocks or the fields have changed, which they do on all ranks at once.
+    /// The same on every rank, since blocks and fields change on all at once.
+    pub fn is_laid_out_for(&self, decomposition: &Decomposition) -> bool {
+        let known = self.laid_out.as_ref().map(|laid_out| laid_out.generation);
+        known == Some(decomposition.generation)
+    }
+
+    /// Collective.
     pub fn lay_out(
         &mut self,
         runtime: &Runtime,
@@ -132,13 +138,6 @@ impl Plan {
             generation,
             ..
         } = decomposition;
-        if self
-            .laid_out
-            .as_ref()
-            .is_some_and(|known| known.generation == *generation)
-        {
-            return Ok(());
-        }
         let comm = &runtime.comm;
         comm.require_same(
             "which exchange to start",
