@@ -4,6 +4,8 @@ use std::array::from_fn;
 use std::collections::HashSet;
 
 use openclruntime::geometry::*;
+use proptest::prelude::*;
+use proptest::test_runner::TestRng;
 
 pub type Point = [i64; 4];
 
@@ -67,7 +69,7 @@ impl Model {
     }
 
     /// Where one exchange must take a block's value at a global point from, if from anywhere.
-    fn source(&self, stencil: &Stencil, block: BlockId, point: Point) -> Option<Origin> {
+    pub fn source(&self, stencil: &Stencil, block: BlockId, point: Point) -> Option<Origin> {
         let distance = self.distance(block, point);
         let outside = |axis: &usize| distance[*axis] != 0;
         let count = (0..3).filter(outside).count();
@@ -142,14 +144,19 @@ impl Model {
         assert!(read.is_disjoint(&written));
     }
 
+    /// Where a block's global point lies as seen from that block, given where its value comes from.
+    pub fn direction(&self, (source, from): Origin, (block, to): Origin) -> Direction {
+        let distance = self.distance(block, to);
+        let at_top = |block: BlockId, p: Point, a: usize| p[a] == self.blocks[block].cells.hi[a];
+        from_fn(|axis| match distance[axis] {
+            0 => i8::from(at_top(block, to, axis) && !at_top(source, from, axis)),
+            ghost => ghost.signum() as i8,
+        })
+    }
+
     fn check_direction(&self, step: &Move, from: Point, to: Point) {
         let (from, to) = (self.global(step.from, from), self.global(step.to, to));
-        let distance = self.distance(step.to, to);
-        let at_top = |block: BlockId, p: Point, a: usize| p[a] == self.blocks[block].cells.hi[a];
-        let expected = from_fn(|axis| match distance[axis] {
-            0 => i8::from(at_top(step.to, to, axis) && !at_top(step.from, from, axis)),
-            ghost => ghost.signum() as i8,
-        });
+        let expected = self.direction((step.from, from), (step.to, to));
         assert_eq!(step.direction, expected, "{step:?}");
         assert_ne!(step.direction, [0; 3]);
     }
@@ -185,5 +192,55 @@ impl Model {
         let array = self.array(block);
         assert!(array.contains_point(point), "{point:?} is outside {array}");
         (point[0] + array.hi[0] * (point[1] + array.hi[1] * point[2])) as usize
+    }
+}
+
+/// Cuts the domain again and again at random, which makes T-junctions and thin blocks, and drops
+/// some of the pieces.
+pub fn random_model(rng: &mut TestRng) -> Model {
+    let dimensions = rng.random_range(1..=3);
+    let longest = [24, 10, 5][dimensions - 1];
+    let mut used = [0, 1, 2].map(|axis| axis < dimensions);
+    used.rotate_right(rng.random_range(0..3));
+    let widest = rng.random_range(1..=3);
+    let domain = Domain {
+        size: used.map(|used| {
+            if used {
+                rng.random_range(1..=longest)
+            } else {
+                1
+            }
+        }),
+        periodic: from_fn(|_| rng.random()),
+        ghost: used.map(|used| from_fn(|_| i64::from(used) * rng.random_range(0..=widest))),
+    };
+    let mut boxes = vec![domain.cells()];
+    for _ in 0..rng.random_range(0..40) {
+        let (which, axis) = (rng.random_range(0..boxes.len()), rng.random_range(0..3));
+        let Region { lo, hi } = boxes[which];
+        let cut = rng.random_range(lo[axis]..hi[axis]);
+        if cut > lo[axis] {
+            boxes.push(boxes[which].with_axis(axis, cut, hi[axis]));
+            boxes[which].hi[axis] = cut;
+        }
+    }
+    let holes = [0.0, 0.15, 0.4][rng.random_range(0..3)];
+    boxes.retain(|_| !rng.random_bool(holes));
+    let ranks = rng.random_range(1..=12);
+    let block = |cells| Block {
+        cells,
+        owner: rng.random_range(0..ranks),
+    };
+    let blocks = boxes.into_iter().map(block).collect();
+    let centring = if rng.random_bool(0.3) {
+        [false; 3]
+    } else {
+        from_fn(|_| rng.random())
+    };
+    Model {
+        domain,
+        blocks,
+        ranks,
+        centring,
     }
 }

@@ -1,63 +1,11 @@
 //! Properties that hold on any layout.
 
-use std::array::from_fn;
-
 use openclruntime::geometry::*;
 use proptest::prelude::*;
-use proptest::test_runner::{RngSeed, TestRng};
+use proptest::test_runner::RngSeed;
 
-use crate::model::Model;
+use crate::model::{Model, random_model};
 use crate::reaches;
-
-/// Cuts the domain again and again at random, which makes T-junctions and thin blocks, and drops
-/// some of the pieces.
-fn random_model(rng: &mut TestRng) -> Model {
-    let dimensions = rng.random_range(1..=3);
-    let longest = [24, 10, 5][dimensions - 1];
-    let mut used = [0, 1, 2].map(|axis| axis < dimensions);
-    used.rotate_right(rng.random_range(0..3));
-    let widest = rng.random_range(1..=3);
-    let domain = Domain {
-        size: used.map(|used| {
-            if used {
-                rng.random_range(1..=longest)
-            } else {
-                1
-            }
-        }),
-        periodic: from_fn(|_| rng.random()),
-        ghost: used.map(|used| from_fn(|_| i64::from(used) * rng.random_range(0..=widest))),
-    };
-    let mut boxes = vec![domain.cells()];
-    for _ in 0..rng.random_range(0..40) {
-        let (which, axis) = (rng.random_range(0..boxes.len()), rng.random_range(0..3));
-        let Region { lo, hi } = boxes[which];
-        let cut = rng.random_range(lo[axis]..hi[axis]);
-        if cut > lo[axis] {
-            boxes.push(boxes[which].with_axis(axis, cut, hi[axis]));
-            boxes[which].hi[axis] = cut;
-        }
-    }
-    let holes = [0.0, 0.15, 0.4][rng.random_range(0..3)];
-    boxes.retain(|_| !rng.random_bool(holes));
-    let ranks = rng.random_range(1..=12);
-    let block = |cells| Block {
-        cells,
-        owner: rng.random_range(0..ranks),
-    };
-    let blocks = boxes.into_iter().map(block).collect();
-    let centring = if rng.random_bool(0.3) {
-        [false; 3]
-    } else {
-        from_fn(|_| rng.random())
-    };
-    Model {
-        domain,
-        blocks,
-        ranks,
-        centring,
-    }
-}
 
 fn models_and_widths() -> impl Strategy<Value = (Model, Faces<i64>)> {
     Just(()).prop_perturb(|(), mut rng| {
