@@ -131,11 +131,11 @@ fn arithmetic_follows_cactus() {
 
 #[test]
 fn strings_expand_as_in_cactus() {
-    let package = env!("CARGO_PKG_NAME");
+    let search_path = std::env::var("PATH").unwrap();
     for (text, expected) in [
         ("$parfile", "pulse"),
         ("\"out/${parfile}_$n.bin $ 5\"", "out/pulse_64.bin $ 5"),
-        ("\"$ENV{CARGO_PKG_NAME}\"", package),
+        ("\"$ENV{PATH}\"", &search_path),
         ("\"a # kept\n b # $dropped\n c\"", "a # kept\n b \n c"),
         (r#""-DNAME=\"é\"""#, r#"-DNAME=\"é\""#),
         ("./out/u-1.bin", "./out/u-1.bin"),
@@ -149,7 +149,8 @@ fn strings_expand_as_in_cactus() {
 
 #[test]
 fn latin_1_is_fine_in_comments_but_not_in_a_string_that_is_used() {
-    let path = concat!(env!("CARGO_TARGET_TMPDIR"), "/latin.par");
+    let folder = tempfile::tempdir().unwrap();
+    let path = &folder.path().join("latin.par");
     std::fs::write(
         path,
         b"# J\xfcrgen\nA::n = 3 # \xb5s\nA::dump = \"\xe9.bin\"",
