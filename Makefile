@@ -31,6 +31,12 @@ else
 C_COMPILER := $(MPICC)
 F_COMPILER := $(MPIFC)
 MPI_ID := mpi-$(firstword $(shell { $(MPICC) -show; echo "$$MPI_PKG_CONFIG $$CRAY_MPICH_DIR"; } 2>&1 | cksum))
+# Lets the library and the tool find an MPI that lies off the loader's path.
+MPI_FOLDERS := $(filter-out /usr/lib% /lib%,$(patsubst -L%,%,$(filter -L%,$(subst ",,$(shell $(MPICC) -show 2>/dev/null)))))
+ifneq ($(MPI_FOLDERS),)
+override RUSTFLAGS += $(MPI_FOLDERS:%=-Clink-arg=-Wl,-rpath,%)
+export RUSTFLAGS
+endif
 endif
 
 # Cargo does not notice a change of MPI, so each gets a folder. A debug build with the default MPI
@@ -52,10 +58,11 @@ LIBRARY := $(BUILD)/libopenclruntime.so
 FROM_CARGO := $(LIBRARY) $(if $(wildcard cli/Cargo.toml),$(BUILD)/oclrt)
 MODULE := $(if $(filter yes,$(FORTRAN)),$(if $(wildcard include/oclrt.f90),$(BUILD)/fortran/oclrt.o))
 ifneq ($(MPI),no)
-EXAMPLES := $(BUILD)/wave $(if $(MODULE),$(if $(wildcard examples/wave/wave.f90),$(BUILD)/wave-fortran))
+EXAMPLES := $(BUILD)/wave $(BUILD)/lattice-boltzmann $(if $(MODULE),$(if $(wildcard examples/wave/wave.f90),$(BUILD)/wave-fortran))
 TEST_SOURCES := $(wildcard test/c/*.c $(if $(MODULE),test/fortran/*.f90))
 TEST_PROGRAMS := $(addprefix $(BUILD)/test/,$(basename $(notdir $(TEST_SOURCES))))
 endif
+TEST_PROGRAMS += $(BUILD)/examples/heat $(BUILD)/tutorial/heat-c $(if $(MODULE),$(BUILD)/tutorial/heat-fortran)
 
 .PHONY: all programs run test stage header lint clean prerequisites FORCE
 .DELETE_ON_ERROR:
@@ -105,9 +112,9 @@ prerequisites:
 
 .PHONY: cargo-build
 cargo-build: prerequisites
-	$(CARGO) build $(CARGO_FLAGS) $(PACKAGES)
+	$(CARGO) build $(CARGO_FLAGS) $(PACKAGES) --lib --bins --examples
 
-$(FROM_CARGO): $(BUILD)/%: cargo-build
+$(FROM_CARGO) $(BUILD)/examples/heat: $(BUILD)/%: cargo-build
 	@cmp -s $(ARTIFACTS)/$* $@ || install -D $(ARTIFACTS)/$* $@
 
 # C and Fortran. Without contraction, and with scalar sines, both give the same bits.
@@ -119,7 +126,7 @@ C_INPUTS := $(LIBRARY) $(BUILD)/commands $(wildcard include/*.h examples/*.h exa
 
 # Changes when the commands do, so that nothing stays built for another MPI.
 $(BUILD)/commands: FORCE | prerequisites
-	@mkdir -p $(BUILD)/kernels $(BUILD)/fortran $(BUILD)/test
+	@mkdir -p $(BUILD)/kernels $(BUILD)/fortran $(BUILD)/test $(BUILD)/tutorial
 	@echo "$(MPI_ID) $(COMPILE_C) $(COMPILE_F) $(LDFLAGS)" >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
@@ -131,6 +138,9 @@ $(BUILD)/kernels/%.cl.inc: %.cl $(BUILD)/commands
 
 $(BUILD)/kernels/%.cl.fi: %.cl $(BUILD)/commands
 	sed "s/'/''/g; s/.*/source = source\/\/'&'\/\/achar(10)/" $< >$@
+
+$(BUILD)/lattice-boltzmann: examples/lattice_boltzmann/lattice_boltzmann.c $(BUILD)/kernels/lattice_boltzmann.cl.inc $(C_INPUTS)
+	$(COMPILE_C) $< -o $@ $(LINK)
 
 $(BUILD)/wave: examples/wave/wave.c $(BUILD)/kernels/wave.cl.inc $(C_INPUTS)
 	$(COMPILE_C) $< -o $@ $(LINK)
@@ -146,3 +156,14 @@ $(BUILD)/test/%: test/c/%.c $(C_INPUTS)
 
 $(BUILD)/test/%: test/fortran/%.f90 $(MODULE) $(LIBRARY) $(wildcard test/fortran/*.fi)
 	$(COMPILE_F) $< $(MODULE) -o $@ $(LINK)
+
+$(BUILD)/tutorial/heat.c $(BUILD)/tutorial/heat.f90: docs/tutorial.md $(BUILD)/commands
+	packaging/listing $< $(@F) >$@
+
+$(BUILD)/tutorial/heat-c: $(BUILD)/tutorial/heat.c $(C_INPUTS)
+	$(COMPILE_C) $< -o $@ $(LINK)
+
+$(BUILD)/tutorial/heat-fortran: $(BUILD)/tutorial/heat.f90 $(MODULE) $(LIBRARY)
+	$(COMPILE_F) $< $(MODULE) -o $@ $(LINK)
+
+include packaging/install.mk
