@@ -3,8 +3,8 @@
 use crate::indexed::Indexed;
 use crate::quantity::{Quantity, decompose, everything, periodic};
 use crate::world::{TWO_RANK_NODES, cases, name_case, on_ranks};
-use opencl3::event::{CL_COMPLETE, create_user_event, release_event, set_user_event_status};
 use mpi::traits::*;
+use opencl3::event::{CL_COMPLETE, create_user_event, release_event, set_user_event_status};
 use openclruntime::device::{Event, HostAllocation, Rect};
 use openclruntime::geometry::Domain;
 use openclruntime::standalone::*;
@@ -17,8 +17,8 @@ fn exchanges_overlap_with_kernels_and_with_each_other() {
         for setup in world.setups(0) {
             let simulation = &mut world.set_up(&world.all, setup);
             if world.all.rank() == 0 {
- println!("{setup:?}");
-}
+                println!("{setup:?}");
+            }
             cases!(simulation =>
                 messages_of_several_chunks,
                 small_messages_in_quick_succession,

@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.16)
+project(heat CXX)
+find_package(OpenCLRunTime 0.1 REQUIRED)
+add_compile_options(-Wall -Wextra -Wpedantic -Werror)
+add_executable(heat heat.cpp)
+target_link_libraries(heat OpenCLRunTime::OpenCLRunTime)
+add_executable(heat-static heat.cpp)
+target_link_libraries(heat-static OpenCLRunTime::Static)
