@@ -60,7 +60,10 @@ MODULE := $(if $(filter yes,$(FORTRAN)),$(if $(wildcard include/oclrt.f90),$(BUI
 ifneq ($(MPI),no)
 EXAMPLES := $(BUILD)/wave $(BUILD)/lattice-boltzmann $(if $(MODULE),$(if $(wildcard examples/wave/wave.f90),$(BUILD)/wave-fortran))
 TEST_SOURCES := $(wildcard test/c/*.c $(if $(MODULE),test/fortran/*.f90))
-TEST_PROGRAMS := $(addprefix $(BUILD)/test/,$(basename $(notdir $(TEST_SOURCES))))
+TEST_PROGRAMS := $(addprefix $(BUILD)/test/,$(basename $(notdir $(TEST_SOURCES))) dmda-compare)
+# An installed PETSc is built for the default MPI.
+PETSC ?= $(if $(filter mpicc,$(MPICC)),$(shell pkg-config --exists PETSc 2>/dev/null && echo yes))
+RECORDINGS := $(if $(filter yes,$(PETSC)),$(BUILD)/test/dmda-ghosts)
 endif
 TEST_PROGRAMS += $(BUILD)/examples/heat $(BUILD)/tutorial/heat-c $(if $(MODULE),$(BUILD)/tutorial/heat-fortran)
 
@@ -70,7 +73,7 @@ TEST_PROGRAMS += $(BUILD)/examples/heat $(BUILD)/tutorial/heat-c $(if $(MODULE),
 
 all: $(FROM_CARGO) $(MODULE) $(EXAMPLES)
 
-programs: all $(TEST_PROGRAMS)
+programs: all $(TEST_PROGRAMS) $(RECORDINGS)
 
 # These two start make anew, since what they install changes the variables above.
 run:
@@ -91,6 +94,7 @@ STAGE ?= $(BUILD)/stage
 stage: programs
 	$(CARGO) test $(CARGO_FLAGS) $(PACKAGES) --no-run --message-format json-render-diagnostics >$(BUILD)/tests.json
 	packaging/stage $(STAGE) $(BUILD) $(patsubst $(BUILD)/%,%,$(FROM_CARGO) $(EXAMPLES) $(TEST_PROGRAMS)) <$(BUILD)/tests.json
+	$(if $(RECORDINGS),cp -R $(RECORDINGS) $(STAGE)/build/test)
 
 header:
 	@mkdir -p $(BUILD)
@@ -153,6 +157,17 @@ $(BUILD)/wave-fortran: examples/wave/wave.f90 $(BUILD)/kernels/wave.cl.fi $(MODU
 
 $(BUILD)/test/%: test/c/%.c $(C_INPUTS)
 	$(COMPILE_C) $< -o $@ $(LINK) -Wl,--as-needed -lOpenCL
+
+$(BUILD)/test/dmda-compare: test/petsc/compare.c test/petsc/recording.h $(C_INPUTS)
+	$(COMPILE_C) $< -o $@ $(LINK)
+
+$(BUILD)/test/dmda-record: test/petsc/record.c test/petsc/recording.h $(BUILD)/commands
+	$(COMPILE_C) $< -o $@ $$(pkg-config --cflags --libs PETSc)
+
+$(BUILD)/test/dmda-ghosts: $(BUILD)/test/dmda-record
+	rm -rf $@ && mkdir -p $@.new
+	. packaging/mpi-environment && $(MPIRUN) -np 8 $< $@.new
+	mv $@.new $@
 
 $(BUILD)/test/%: test/fortran/%.f90 $(MODULE) $(LIBRARY) $(wildcard test/fortran/*.fi)
 	$(COMPILE_F) $< $(MODULE) -o $@ $(LINK)
