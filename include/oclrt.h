@@ -77,6 +77,17 @@
 
 #define OCLRT_LOG_DEBUG 3
 
+#define OCLRT_MIN 0
+
+#define OCLRT_MAX 1
+
+// The largest magnitude.
+#define OCLRT_MAX_ABS 2
+
+#define OCLRT_SUM 3
+
+#define OCLRT_ALL_COMPONENTS -1
+
 #define OCLRT_OK 0
 
 // An argument is wrong, or the call comes at the wrong time.
@@ -559,6 +570,28 @@ int oclrt_kernel_destroy(oclrt_runtime *runtime, int kernel);
 // Sends the notes and warnings of all runtimes to `callback`, or with NULL to standard error,
 // as at the start.
 void oclrt_set_log_callback(oclrt_log_callback callback, void *context);
+
+// Reduces the owned points, without ghosts, of one block or of `OCLRT_ALL_BLOCKS`, on the device.
+// `component` may be `OCLRT_ALL_COMPONENTS`, and `operation` is `OCLRT_MIN` or one of the three
+// after it. A NaN anywhere gives NaN. Waits. With `global` nonzero it is collective, and all ranks
+// get the same result for all their points.
+int oclrt_reduce(oclrt_runtime *runtime,
+                 oclrt_array array,
+                 int component,
+                 int operation,
+                 int global,
+                 double *result);
+
+// Sets `target`, ghosts included, to `scale` times itself plus each of the `count` sources times
+// its factor, on the device. All have one layout, of floats or doubles; a source may be the
+// target, and one whose factor is 0 is not read. `OCLRT_ALL_BLOCKS` in a source stands for the
+// target's block. Does not wait.
+int oclrt_combine(oclrt_runtime *runtime,
+                  oclrt_array target,
+                  double scale,
+                  const oclrt_array *sources,
+                  const double *factors,
+                  int count);
 
 // Reads the parameters, chooses a device and makes a runtime; `options` may be NULL.
 // Collective.

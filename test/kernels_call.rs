@@ -1,4 +1,4 @@
-//! `OpenCLRunTime_CallKernel` from C, on the built-in host.
+//! Grid kernels, reductions and linear combinations from C, on the built-in host.
 
 #[path = "support/programs.rs"]
 mod programs;
@@ -18,5 +18,17 @@ fn both_forms_run_on_the_selected_block_and_misuse_is_refused() {
             .run()
             .succeeds();
         assert!(folder.path().join("step.cl").exists() && folder.path().join("step.log").exists());
+    }
+}
+
+#[test]
+fn reductions_count_each_point_once_and_fail_on_all_ranks() {
+    for (ranks, model) in [(1, "map"), (3, "copy")] {
+        let parameters = format!("OpenCLRunTime::memory_model = {model}");
+        Program::built("test/reduce")
+            .ranks(ranks)
+            .arg(parameters)
+            .run()
+            .succeeds();
     }
 }

@@ -42,6 +42,11 @@ impl LinearCombination {
         self.run_on_parts(store, real, target, scale, sources)
     }
 
+    /// Refuses what [`Self::run`] would refuse, for callers that have not changed anything yet.
+    pub fn check(store: &Store, target: Key, sources: &[(Key, f64)]) -> Result<()> {
+        check(store, store.bound(target)?.element, target, sources).map(drop)
+    }
+
     /// As [`Self::run`], for elements that consist of `real`s, such as complex numbers.
     pub fn run_on_parts(
         &mut self,

@@ -7,6 +7,7 @@ mod copy;
 mod exchange;
 mod kernels;
 mod mesh;
+mod reduce;
 
 pub use arrays::{Contents, Storage};
 pub use blocks::Partition;
@@ -14,12 +15,14 @@ pub use copy::ArrayView;
 pub use exchange::{ExchangeId, FieldSpec, PackKernels};
 pub use kernels::{KernelArgument, KernelId};
 pub use mesh::{BlockShape, Coordinates, Mesh, Time, Variable};
+pub use reduce::Combination;
 
 use crate::Result;
 use crate::comm::Comm;
 use crate::config::{ParameterFile, Settings};
 use crate::device::Device;
 use crate::exchange::{Exchanges, SharedKernel};
+use crate::kernel::{LinearCombination, Reducer};
 use crate::runtime::Runtime;
 use crate::store::{Entry, EntryPoint};
 use crate::trace::Counters;
@@ -33,6 +36,8 @@ pub struct Simulation {
     // In this order, nothing outlives the memory or the communicator that it uses.
     exchanges: Exchanges,
     kernels: FxHashMap<KernelId, SharedKernel>,
+    reducer: Reducer,
+    combiner: LinearCombination,
     pub runtime: Runtime,
     pub mesh: Mesh,
     pub parameters: ParameterFile,
@@ -61,6 +66,8 @@ impl Simulation {
         Ok(Self {
             exchanges: Exchanges::default(),
             kernels: FxHashMap::default(),
+            reducer: Reducer::default(),
+            combiner: LinearCombination::default(),
             runtime,
             mesh: Mesh::default(),
             parameters,

@@ -1,18 +1,6 @@
 /* OpenCLRunTime_CallKernel on the built-in host. The argument is a parameter file's text. */
+#include "require.h"
 #include <OpenCLRunTime.h>
-#include <oclrt.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#define REQUIRE(condition)                                                                \
-  do {                                                                                    \
-    if (!(condition)) {                                                                   \
-      fprintf(stderr, "line %d: %s; %s\n", __LINE__, #condition, oclrt_last_error());     \
-      exit(1);                                                                            \
-    }                                                                                     \
-  } while (0)
-#define REFUSED(call, words) REQUIRE((call) != OCLRT_OK && strstr(oclrt_last_error(), words))
 
 enum { NX = 7, PADDED = 9, NY = 4, NZ = 3, BLOCKS = 2 };
 typedef double Array[NZ][NY][PADDED];
