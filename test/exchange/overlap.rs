@@ -115,7 +115,7 @@ fn events_order_an_exchange_against_the_callers_queue(simulation: &mut Simulatio
         .unwrap();
     let device = simulation.runtime.store.device.clone();
     let (callers, raw_gate) = (
-        device.new_queue().unwrap(),
+        device.new_queue("test").unwrap(),
         create_user_event(device.context()).unwrap(),
     );
     // SAFETY: the event is live, and its first reference is ours.
