@@ -4,10 +4,10 @@
 use super::mailbox::{Letter, Mailbox};
 use super::network::Network;
 use super::schedule::HEADER_BYTES;
-use crate::Result;
 use crate::comm::{Comm, Request};
 use crate::device::{Event, Rect};
 use crate::host::HostMemory;
+use crate::{Error, Result};
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Instant;
@@ -26,6 +26,7 @@ struct Chunk {
 
 /// One letter's way.
 struct Stream {
+    /// The one with the header comes last, so that it can vouch for all the others.
     chunks: Vec<Chunk>,
     /// Tells the sender that its shared memory has been read, and may be written again.
     receipt: Option<Request>,
@@ -44,8 +45,12 @@ pub(super) struct Flight {
     released_at: Instant,
     /// In queue order, each with its stream.
     downloads: VecDeque<(Event, usize)>,
-    /// A neighbour that sent this round's message without having packed it.
+    /// The device's first failure in this round. The messages go on, to tell the neighbours.
+    pub failure: Option<Error>,
+    /// A neighbour whose message of this round told of such a failure.
     pub failed_peer: Option<u32>,
+    /// After a failure of MPI itself, no round can end.
+    breakdown: Option<Error>,
     /// Last, since the requests point into it.
     pub mailbox: Mailbox,
 }
@@ -70,7 +75,8 @@ impl Stream {
                 request,
             })
         };
-        let chunks: Vec<_> = (0..size).step_by(step).map(chunk).collect::<Result<_>>()?;
+        let starts = (0..size).step_by(step).rev();
+        let chunks: Vec<_> = starts.map(chunk).collect::<Result<_>>()?;
         let receipt = letter
             .is_shared
             .then(|| receipt(comm, letter.peer, tag + 1, nothing))
@@ -88,13 +94,12 @@ impl Stream {
         self.passed == self.chunks.len()
     }
 
-    fn send_next(&mut self) -> Result<()> {
-        self.passed += 1;
-        self.chunks[self.passed - 1].request.start()
+    fn is_read(&self) -> bool {
+        self.has_passed() && self.last_upload.is_none()
     }
 
     fn has_just_ended(&mut self) -> Result<bool> {
-        if self.is_done || !self.has_passed() || self.last_upload.is_some() {
+        if self.is_done || !self.is_read() {
             return Ok(false);
         }
         for request in self
@@ -130,7 +135,9 @@ impl Flight {
             is_released: true,
             released_at: Instant::now(),
             downloads: VecDeque::new(),
+            failure: None,
             failed_peer: None,
+            breakdown: None,
             mailbox,
         })
     }
@@ -140,35 +147,54 @@ impl Flight {
     }
 
     /// Begins a round, whose messages leave once `packing` has completed.
-    pub fn begin(&mut self, is_packed: bool, packing: Option<Event>) {
-        for letter in &self.mailbox.outgoing {
-            letter.memory.write(&[if is_packed { PACKED } else { 0 }]);
-        }
+    pub fn begin(&mut self, packing: Result<Option<Event>>) {
         for stream in self.sends.iter_mut().chain(&mut self.receives) {
             (stream.passed, stream.is_done) = (0, false);
         }
-        (self.packing, self.is_released, self.failed_peer) = (packing, !self.has_messages(), None);
+        (self.is_released, self.failure, self.failed_peer) = (!self.has_messages(), None, None);
+        self.packing = self.survive(packing).flatten();
     }
 
-    pub fn wait_until_packed(&self) -> Result<()> {
-        self.packing.as_ref().map_or(Ok(()), Event::wait)
+    /// Notes a failure of the device, and lets the commands that it has accepted end.
+    fn survive<T>(&mut self, outcome: Result<T>) -> Option<T> {
+        if let Err(error) = &outcome {
+            self.failure.get_or_insert_with(|| error.clone());
+            self.mailbox.finish();
+        }
+        outcome.ok()
+    }
+
+    fn has_ended(&mut self, event: impl Fn(&Self) -> Option<&Event>) -> bool {
+        let is_done = event(self).map_or(Ok(true), Event::is_done);
+        self.survive(is_done).unwrap_or(true)
+    }
+
+    pub fn wait_until_packed(&mut self) {
+        self.survive(self.packing.as_ref().map_or(Ok(()), Event::wait));
     }
 
     pub fn progress(&mut self, network: &Network) -> Result<()> {
+        if self.breakdown.is_none() {
+            self.breakdown = self.advance(network).err();
+        }
+        self.breakdown.clone().map_or(Ok(()), Err)
+    }
+
+    fn advance(&mut self, network: &Network) -> Result<()> {
+        // Fails after MPI_Finalize, before anything touches a window that is gone.
+        self.mailbox.sync()?;
         if !self.is_released {
-            if !self.packing.as_ref().map_or(Ok(true), Event::is_done)? {
+            if !self.has_ended(|flight| flight.packing.as_ref()) {
                 return Ok(());
             }
             (self.packing, self.is_released) = (None, true);
             self.released_at = Instant::now();
             self.release(network)?;
         }
-        while let Some((download, stream)) = self.downloads.front()
-            && download.is_done()?
+        while self.has_ended(|flight| Some(&flight.downloads.front()?.0))
+            && let Some((_, stream)) = self.downloads.pop_front()
         {
-            self.mailbox.sync()?;
-            self.sends[*stream].send_next()?;
-            self.downloads.pop_front();
+            self.send_next(stream)?;
         }
         (0..self.receives.len()).try_for_each(|index| self.receive(index, network))?;
         let sends = self
@@ -210,64 +236,63 @@ impl Flight {
             .iter_mut()
             .filter_map(|stream| stream.receipt.as_mut());
         expected.chain(receipts).try_for_each(Request::start)?;
-        let staged = self
-            .mailbox
-            .outbox
-            .as_ref()
-            .filter(|outbox| outbox.is_staged);
+        let rounds = self.sends.iter().map(|stream| stream.chunks.len()).max();
         // Round by round, so that every peer has something to upload early.
-        for round in 0..self
-            .sends
-            .iter()
-            .map(|stream| stream.chunks.len())
-            .max()
-            .unwrap_or(0)
-        {
-            for (index, stream) in self.sends.iter_mut().enumerate() {
-                let Some(Chunk { data, .. }) = stream.chunks.get(round) else {
-                    continue;
-                };
-                if let Some(outbox) = staged.filter(|_| !data.is_empty()) {
-                    let download = network.downloads.read(
-                        outbox.buffer(),
-                        self.mailbox.outgoing[index].memory,
-                        data,
-                    )?;
-                    self.downloads.push_back((download, index));
-                } else {
-                    self.mailbox.sync()?;
-                    stream.send_next()?;
-                }
-            }
+        for round in 0..rounds.unwrap_or(0) {
+            (0..self.sends.len()).try_for_each(|index| self.dispatch(index, round, network))?;
         }
-        network.downloads.flush()
+        self.survive(network.downloads.flush());
+        Ok(())
+    }
+
+    /// Queues a chunk's download, or if it needs none sends it.
+    fn dispatch(&mut self, index: usize, chunk: usize, network: &Network) -> Result<()> {
+        let Some(Chunk { data, .. }) = self.sends[index].chunks.get(chunk) else {
+            return Ok(());
+        };
+        let (letter, outbox) = (&self.mailbox.outgoing[index], self.mailbox.outbox.as_ref());
+        let staged = outbox.filter(|outbox| outbox.is_staged && !data.is_empty());
+        let download =
+            staged.map(|outbox| network.downloads.read(outbox.buffer(), letter.memory, data));
+        match download.and_then(|download| self.survive(download)) {
+            Some(download) => self.downloads.push_back((download, index)),
+            None => self.send_next(index)?,
+        }
+        Ok(())
+    }
+
+    fn send_next(&mut self, index: usize) -> Result<()> {
+        let stream = &mut self.sends[index];
+        stream.passed += 1;
+        if stream.has_passed() {
+            let header = if self.failure.is_none() { PACKED } else { 0 };
+            self.mailbox.outgoing[index].memory.write(&[header]);
+        }
+        self.mailbox.sync()?;
+        stream.chunks[stream.passed - 1].request.start()
     }
 
     fn receive(&mut self, index: usize, network: &Network) -> Result<()> {
-        let (stream, letter) = (&mut self.receives[index], &self.mailbox.incoming[index]);
-        let staged = self.mailbox.inbox.as_ref().filter(|inbox| inbox.is_staged);
-        let was_read = stream.has_passed() && stream.last_upload.is_none();
-        while let Some(Chunk { data, request }) = stream.chunks.get_mut(stream.passed)
+        if self.receives[index].is_read() {
+            return Ok(());
+        }
+        while let stream = &mut self.receives[index]
+            && let Some(Chunk { data, request }) = stream.chunks.get_mut(stream.passed)
             && request.is_done()?
         {
+            let data = *data;
+            stream.passed += 1;
             self.mailbox.sync()?;
-            if stream.passed == 0 && letter.memory.part(0, 1).to_vec() != [PACKED] {
+            let uploaded = self.upload(index, &data, network);
+            self.survive(uploaded);
+        }
+        if self.receives[index].has_passed()
+            && self.has_ended(|flight| flight.receives[index].last_upload.as_ref())
+        {
+            let (stream, letter) = (&mut self.receives[index], &self.mailbox.incoming[index]);
+            if letter.memory.part(0, 1).to_vec() != [PACKED] {
                 self.failed_peer = Some(letter.peer);
             }
-            if let Some(inbox) = staged.filter(|_| !data.is_empty()) {
-                stream.last_upload =
-                    Some(network.uploads.write(inbox.buffer(), letter.memory, data)?);
-                network.uploads.flush()?;
-            }
-            stream.passed += 1;
-        }
-        if !was_read
-            && stream.has_passed()
-            && stream
-                .last_upload
-                .as_ref()
-                .map_or(Ok(true), Event::is_done)?
-        {
             stream.last_upload = None;
             self.mailbox.sync()?;
             stream.receipt.as_mut().map_or(Ok(()), Request::start)?;
@@ -275,11 +300,19 @@ impl Flight {
         Ok(())
     }
 
+    fn upload(&mut self, index: usize, data: &Rect, network: &Network) -> Result<()> {
+        let (letter, inbox) = (&self.mailbox.incoming[index], self.mailbox.inbox.as_ref());
+        let Some(inbox) = inbox.filter(|inbox| inbox.is_staged && !data.is_empty()) else {
+            return Ok(());
+        };
+        let upload = network.uploads.write(inbox.buffer(), letter.memory, data)?;
+        self.receives[index].last_upload = Some(upload);
+        network.uploads.flush()
+    }
+
     /// Every incoming byte is where unpacking reads it.
     pub fn has_arrived(&self) -> bool {
-        self.receives
-            .iter()
-            .all(|stream| stream.has_passed() && stream.last_upload.is_none())
+        self.receives.iter().all(Stream::is_read)
     }
 
     pub fn is_complete(&self) -> bool {
@@ -302,5 +335,14 @@ impl Flight {
             .collect::<std::collections::BTreeSet<_>>()
             .into_iter()
             .collect()
+    }
+}
+
+impl Drop for Flight {
+    /// MPI cannot be made to let go of a message that is under way, so its memory must stay.
+    fn drop(&mut self) {
+        if !self.is_complete() {
+            std::mem::forget((self.mailbox.outbox.take(), self.mailbox.inbox.take()));
+        }
     }
 }

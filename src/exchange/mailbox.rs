@@ -149,6 +149,13 @@ impl Mailbox {
             .map_or(Ok(()), |(window, _)| window.sync())
     }
 
+    /// Waits for the commands that may use the trays, as far as the device still answers.
+    pub fn finish(&self) {
+        for queue in &self.queues {
+            let _ = queue.finish();
+        }
+    }
+
     fn fill_private(
         &mut self,
         runtime: &Runtime,
@@ -257,9 +264,7 @@ impl Mailbox {
 
 impl Drop for Mailbox {
     fn drop(&mut self) {
-        for queue in &self.queues {
-            let _ = queue.finish();
-        }
+        self.finish();
     }
 }
 

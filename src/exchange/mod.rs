@@ -164,7 +164,7 @@ impl Exchanges {
         let unpacked = self.started(id)?.unpack(&mut runtime.store, since);
         self.drive(runtime, id, Plan::is_complete)?;
         self.in_flight.retain(|&other| other != id);
-        unpacked
+        unpacked.and(self.plans[&id].outcome())
     }
 
     /// Lets the messages in flight arrive, so that their memory can be freed.
@@ -223,7 +223,7 @@ impl Exchanges {
         }
         if self.in_flight == [id] {
             // Nothing can move before the device has packed, and a CPU device needs this core.
-            self.plans[&id].wait_until_packed()?;
+            self.started(id)?.wait_until_packed();
         }
         let (since, limit) = (Instant::now(), runtime.settings.exchange_timeout);
         loop {

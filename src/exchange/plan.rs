@@ -183,21 +183,25 @@ impl Plan {
     /// Even if packing fails the round begins, so that no neighbour is left waiting.
     pub fn start(&mut self, runtime: &mut Runtime) -> Result<()> {
         let laid_out = self.laid_out.as_mut().expect("laid out before it starts");
-        let (packing, outcome) = match laid_out.pack(&self.spec, &mut runtime.store) {
-            Ok(packing) => (packing, Ok(())),
-            Err(error) => (None, runtime.store.device.queue.finish().and(Err(error))),
-        };
-        laid_out.flight.begin(outcome.is_ok(), packing);
+        let packing = laid_out.pack(&self.spec, &mut runtime.store);
+        laid_out.flight.begin(packing);
         // A missing array is the likeliest cause, and here its name is known.
-        outcome.or_else(|error| {
+        self.outcome().or_else(|error| {
             let schedule = &self.laid_out.as_ref().expect("as above").schedule;
             self.check_registered(schedule, &runtime.store)
                 .and(Err(error))
         })
     }
 
+    /// Whether this rank's device has done its part in the round so far.
+    pub fn outcome(&self) -> Result<()> {
+        let failure = self.flight().and_then(|flight| flight.failure.clone());
+        failure.map_or(Ok(()), Err)
+    }
+
     /// `since` is when the caller began to wait.
     pub fn unpack(&mut self, store: &mut Store, since: Instant) -> Result<()> {
+        self.outcome()?;
         let Some(LaidOut {
             schedule,
             copies,
@@ -210,7 +214,7 @@ impl Plan {
         if let Some(peer) = flight.failed_peer {
             return Err(error!(
                 Invalid,
-                "rank {peer} could not start the exchange, so no ghosts were taken from other ranks; its own error says why"
+                "rank {peer} could not send its part of the exchange, so no ghosts were taken from other ranks; its own error says why"
             ));
         }
         let ExchangeSpec { side, fields, .. } = &self.spec;
@@ -252,8 +256,10 @@ impl Plan {
             .map_or(Ok(()), |laid_out| laid_out.flight.progress(network))
     }
 
-    pub fn wait_until_packed(&self) -> Result<()> {
-        self.flight().map_or(Ok(()), Flight::wait_until_packed)
+    pub fn wait_until_packed(&mut self) {
+        if let Some(laid_out) = &mut self.laid_out {
+            laid_out.flight.wait_until_packed();
+        }
     }
 
     pub fn has_arrived(&self) -> bool {
