@@ -2,11 +2,12 @@
 
 use crate::indexed::Indexed;
 use crate::quantity::{Quantity, decompose, everything, periodic};
-use crate::world::{TWO_RANK_NODES, cases, name_case, on_ranks};
+use crate::world::{cases, name_case, on_ranks};
 use mpi::traits::*;
 use opencl3::event::{CL_COMPLETE, create_user_event, release_event, set_user_event_status};
 use openclruntime::device::{Event, HostAllocation, Rect};
-use openclruntime::geometry::Domain;
+use openclruntime::exchange::ExchangeSpec;
+use openclruntime::geometry::{Domain, Reach};
 use openclruntime::standalone::*;
 use openclruntime::store::{Intent, Side};
 use std::time::Duration;
@@ -24,6 +25,7 @@ fn exchanges_overlap_with_kernels_and_with_each_other() {
                 small_messages_in_quick_succession,
                 tests_alone_complete_an_exchange,
                 two_in_flight_are_waited_for_in_either_order,
+                the_three_axes_are_in_flight_together,
                 a_first_start_while_a_peer_waits_for_an_earlier_exchange,
                 events_order_an_exchange_against_the_callers_queue,
             );
@@ -82,6 +84,30 @@ fn two_in_flight_are_waited_for_in_either_order(simulation: &mut Simulation) {
             simulation.wait_for_exchange(plans[which]).unwrap();
             quantities[which].check_filled(simulation);
         }
+    }
+}
+
+fn the_three_axes_are_in_flight_together(simulation: &mut Simulation) {
+    let model = decompose(simulation, small(), Partition::default());
+    let mut quantity = Quantity::plain(simulation, &model, [false, false, true]);
+    let spec = |reach| ExchangeSpec::new(0, reach, None, Side::Device);
+    let plans = [0, 1, 2].map(|axis| {
+        simulation
+            .create_exchange(spec(Reach::Axis(axis)), &[quantity.field])
+            .unwrap()
+    });
+    for _ in 0..2 {
+        quantity.fill(simulation, Side::Host);
+        for call in [Simulation::start_exchange, Simulation::wait_for_exchange] {
+            plans
+                .iter()
+                .for_each(|plan| call(simulation, *plan).unwrap());
+        }
+        quantity.check(
+            simulation,
+            Side::Device,
+            &[spec(Reach::Faces).stencil(&model.domain)],
+        );
     }
 }
 
@@ -154,15 +180,27 @@ fn events_order_an_exchange_against_the_callers_queue(simulation: &mut Simulatio
 }
 
 #[test]
-#[ignore = "needs 26 GB of memory"]
+#[ignore = "needs 14 GB of memory"]
 fn a_large_message_of_more_than_2_gib_is_delivered_whole() {
     on_ranks(2, |world| {
-        for transport in ["staged", TWO_RANK_NODES] {
+        for transport in ["auto", "staged"] {
             name_case(transport);
             let simulation = &mut world.set_up(&world.all, [transport, "auto"]);
-            // Both faces of a slab go to the one neighbour, in one message.
-            let domain = periodic([16_385, 8_193, 2], [0, 0, 1]);
-            Indexed::on_slabs(simulation, domain).check_rounds(simulation, 1);
+            // One plane goes from rank 0 to rank 1, and nothing comes back.
+            let domain = Domain {
+                size: [16_385, 16_385, 2],
+                periodic: [false; 3],
+                ghost: [[0, 0], [0, 0], [1, 0]],
+            };
+            let indexed = Indexed::on_slabs(simulation, domain);
+            if world.all.rank() == 0 {
+                indexed.fill(simulation, 1);
+            }
+            simulation.exchange(indexed.exchange).unwrap();
+            if world.all.rank() == 1 {
+                indexed.expect_ghosts(simulation, 1);
+            }
+            assert_eq!(indexed.wrong_points(simulation), 0);
         }
     });
 }

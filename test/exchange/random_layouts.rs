@@ -9,7 +9,7 @@ use openclruntime::exchange::ExchangeSpec;
 use openclruntime::geometry::*;
 use openclruntime::host::ElementType::*;
 use openclruntime::standalone::*;
-use openclruntime::store::Side;
+use openclruntime::store::{Intent, Side};
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use std::array::from_fn;
@@ -251,6 +251,15 @@ impl Case<'_> {
             let mut started: Vec<_> = plans.filter_map(|plan| plan.turns.get(turn)).collect();
             for id in &started {
                 self.simulation.start_exchange(**id).unwrap();
+            }
+            // Taking the arrays to the host in flight must not lose the ghosts that are to come.
+            let quantity = &self.quantities[self.private.random_range(0..self.quantities.len())];
+            if quantity.home != Home::CallersBuffer && self.private.random() {
+                let (keys, _): (Vec<_>, Vec<_>) =
+                    quantity.arrays(self.simulation).into_iter().unzip();
+                self.simulation
+                    .access(Side::Host, Intent::Update, &keys, None)
+                    .unwrap();
             }
             while !started.is_empty() {
                 let id = started.swap_remove(self.private.random_range(0..started.len()));
