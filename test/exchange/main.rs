@@ -1,5 +1,6 @@
 //! Ghost exchange on real devices and real MPI. Each test starts this binary again under `mpirun`.
 
+mod absences;
 mod copies;
 mod edge_cases;
 mod indexed;
@@ -13,4 +14,5 @@ mod petsc;
 mod programs;
 mod quantity;
 mod random_layouts;
+mod ring;
 mod world;

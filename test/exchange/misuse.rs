@@ -1,85 +1,13 @@
 //! Bad layouts and calls at the wrong time: a clear error, no hang, and no data changed.
 
-use crate::quantity::{Quantity, block, decompose, everything, periodic, variable};
-use crate::world::{World, cases, on_ranks, refused, refused_by_all};
-use mpi::traits::*;
+use crate::quantity::{block, decompose, everything, periodic, variable};
+use crate::ring::{Ring, ring_domain};
+use crate::world::{cases, on_ranks, refused_by_all};
 use openclruntime::exchange::ExchangeSpec;
 use openclruntime::geometry::*;
 use openclruntime::host::ElementType;
 use openclruntime::standalone::*;
 use openclruntime::store::Side;
-use openclruntime::{ErrorKind, Result};
-
-/// A working exchange on a ring of ranks, which must survive each refusal.
-struct Ring {
-    simulation: Simulation,
-    quantity: Quantity,
-    plan: ExchangeId,
-    rank: u32,
-}
-
-fn ring_domain() -> Domain {
-    periodic([9, 2, 1], [2, 1, 0])
-}
-
-impl Ring {
-    fn new(world: &World, settings: &str) -> Self {
-        let mut simulation = world.simulation(&world.all, settings);
-        let model = decompose(&mut simulation, ring_domain(), Partition::default());
-        let quantity = Quantity::plain(&mut simulation, &model, [false; 3]);
-        let plan = simulation
-            .create_exchange(everything(), &[quantity.field])
-            .unwrap();
-        let rank = world.all.rank() as u32;
-        let mut ring = Self {
-            simulation,
-            quantity,
-            plan,
-            rank,
-        };
-        ring.check_works();
-        ring
-    }
-
-    /// Leaves the ghosts stale.
-    fn check_works(&mut self) {
-        self.quantity.fill(&mut self.simulation, Side::Device);
-        self.simulation.exchange(self.plan).unwrap();
-        self.quantity.check_filled(&mut self.simulation);
-        self.quantity.fill(&mut self.simulation, Side::Device);
-    }
-
-    #[track_caller]
-    fn all_refuse<T>(&mut self, words: &[&str], call: impl FnOnce(&mut Simulation) -> Result<T>) {
-        refused_by_all(call(&mut self.simulation), &self.simulation, words);
-        self.quantity.check_untouched(&mut self.simulation);
-    }
-
-    #[track_caller]
-    fn refuse_layout(&mut self, words: &[&str], domain: Domain, partition: Partition) {
-        self.all_refuse(words, |simulation| {
-            simulation.decompose(0, &domain, partition)
-        });
-    }
-
-    #[track_caller]
-    fn refuse_plan(&mut self, words: &[&str], spec: ExchangeSpec, fields: &[FieldSpec]) {
-        self.all_refuse(words, |simulation| simulation.create_exchange(spec, fields));
-    }
-
-    /// `odd` on rank 1, and `usual` on the others.
-    fn on_one<T>(&self, odd: T, usual: T) -> T {
-        if self.rank == 1 { odd } else { usual }
-    }
-
-    fn another(&mut self) -> Quantity {
-        Quantity::plain(&mut self.simulation, &self.quantity.model, [false; 3])
-    }
-}
-
-fn with_transport(transport: &str) -> String {
-    format!("exchange_transport = \"{transport}\"\nmemory_model = \"copy\"")
-}
 
 #[test]
 fn misuse_is_refused_without_a_hang_or_a_change() {
@@ -96,8 +24,6 @@ fn misuse_is_refused_without_a_hang_or_a_change() {
             bad_meshes,
             a_plan_too_wide_for_new_blocks,
         );
-        drop(ring);
-        cases!(world => a_start_fails_on_one_rank, a_wait_times_out, dropped_in_flight, after_finalize);
     });
 }
 
@@ -432,105 +358,4 @@ fn a_plan_too_wide_for_new_blocks(ring: &mut Ring) {
     ring.all_refuse(&["widths [[2, 2]"], |simulation| {
         simulation.start_exchange(wide)
     });
-}
-
-/// After the first run a start is no longer agreed on, and the messages carry the news.
-fn a_start_fails_on_one_rank(world: &World) {
-    for transport in ["auto", "staged", "shared-window"] {
-        let mut ring = Ring::new(world, &with_transport(transport));
-        let Ring {
-            simulation,
-            quantity,
-            plan,
-            rank,
-        } = &mut ring;
-        if *rank == 1 {
-            simulation.unregister(quantity.key(0)).unwrap();
-            refused(simulation.start_exchange(*plan), &["\"v0\"", "no array"]);
-            quantity.register(simulation, &mut Vec::new());
-        } else {
-            refused(simulation.exchange(*plan), &["rank 1 could not"]);
-            quantity.check_values(simulation, Side::Host, |here, component| {
-                let local = quantity
-                    .model
-                    .owner(here.1)
-                    .filter(|_| quantity.model.distance(here.0, here.1)[0] == 0);
-                quantity.value(local.unwrap_or(here), component)
-            });
-        }
-        ring.check_works();
-    }
-}
-
-/// Rank 1 starts only when the others have given up, and they then wait again.
-fn a_wait_times_out(world: &World) {
-    for transport in ["staged", "shared-window"] {
-        let mut ring = Ring::new(world, &with_transport(transport));
-        let Ring {
-            simulation,
-            quantity,
-            plan,
-            rank,
-        } = &mut ring;
-        if *rank != 1 {
-            simulation.runtime.settings.exchange_timeout = 0.1;
-            let error = refused(simulation.exchange(*plan), &["exchange_timeout = 0.1"]);
-            let (_, missing) = error.message.split_once("waiting for ranks").unwrap();
-            assert!(
-                error.kind == ErrorKind::Mpi && missing.contains('1'),
-                "{error}"
-            );
-            simulation.runtime.settings.exchange_timeout = 0.0;
-        }
-        world.all.barrier();
-        if *rank == 1 {
-            simulation.start_exchange(*plan).unwrap();
-        }
-        simulation.wait_for_exchange(*plan).unwrap();
-        quantity.check_filled(simulation);
-        ring.check_works();
-    }
-}
-
-/// Rank 1 goes without waiting, and its neighbours still get their ghosts.
-fn dropped_in_flight(world: &World) {
-    let mut ring = Ring::new(world, &with_transport("shared-window"));
-    ring.simulation.start_exchange(ring.plan).unwrap();
-    if ring.rank != 1 {
-        ring.simulation.wait_for_exchange(ring.plan).unwrap();
-        ring.quantity.check_filled(&mut ring.simulation);
-    }
-}
-
-fn after_finalize(world: &mut World) {
-    let rings =
-        ["staged", "shared-window"].map(|transport| Ring::new(world, &with_transport(transport)));
-    let mut in_flight = Ring::new(world, &with_transport("shared-window"));
-    in_flight.simulation.start_exchange(in_flight.plan).unwrap();
-    world.finalize();
-    for _ in 0..2 {
-        refused(
-            in_flight.simulation.wait_for_exchange(in_flight.plan),
-            &["MPI_Finalize"],
-        );
-    }
-    for Ring {
-        mut simulation,
-        quantity,
-        plan,
-        ..
-    } in rings
-    {
-        for outcome in [
-            simulation.start_exchange(plan),
-            simulation.create_exchange(everything(), &[]).map(drop),
-            simulation.destroy_exchange(plan),
-            simulation.decompose(0, &ring_domain(), Partition::default()),
-            simulation.distribute(quantity.key(0), 0, &[0.0; 18]),
-            openclruntime::comm::Comm::from_fortran_handle(0).map(drop),
-        ] {
-            assert_eq!(refused(outcome, &["MPI_Finalize"]).kind, ErrorKind::Mpi);
-        }
-        quantity.check_untouched(&mut simulation);
-    }
 }
