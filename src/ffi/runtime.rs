@@ -231,7 +231,8 @@ unsafe fn get_parameter<T>(
     // SAFETY: the caller vouches for the name.
     let name = unsafe { text(name) };
     with_simulation(runtime, |simulation| {
-        store(get(&simulation.parameters, &required(name, "name")?)?)
+        let name = required(name, "name")?;
+        store(get(&simulation.parameters, &name)?).map_err(|error| error.context(name))
     })
 }
 
