@@ -149,10 +149,10 @@ $(BUILD)/lattice-boltzmann: examples/lattice_boltzmann/lattice_boltzmann.c $(BUI
 $(BUILD)/wave: examples/wave/wave.c $(BUILD)/kernels/wave.cl.inc $(C_INPUTS)
 	$(COMPILE_C) $< -o $@ $(LINK)
 
-$(BUILD)/fortran/oclrt.o: include/oclrt.f90 $(BUILD)/commands
+$(BUILD)/fortran/oclrt.o: include/oclrt.f90 $(wildcard include/fortran/*) $(BUILD)/commands
 	$(COMPILE_F) -fPIC -c $< -o $@
 
-$(BUILD)/wave-fortran: examples/wave/wave.f90 $(BUILD)/kernels/wave.cl.fi $(MODULE) $(LIBRARY)
+$(BUILD)/wave-fortran: examples/wave/wave.f90 examples/wave/host_exchange.inc $(BUILD)/kernels/wave.cl.fi $(MODULE) $(LIBRARY)
 	$(COMPILE_F) $< $(MODULE) -o $@ $(LINK)
 
 $(BUILD)/test/%: test/c/%.c $(C_INPUTS)

@@ -40,13 +40,13 @@ pub fn gather(runtime: &mut Runtime, global: Result<GlobalArray>) -> Result<()> 
 }
 
 impl GlobalArray<'_> {
-    /// On a periodic axis the last vertex is the first, and is left out.
     fn layout(&self) -> Result<Layout> {
         let (domain, field) = (self.neighbourhood.domain(), &self.field);
-        let extent = from_fn(|axis| {
-            domain.size[axis] + i64::from(field.centring[axis] && !domain.periodic[axis])
-        });
-        field.packed(&Region::spatial([0; 3], extent).with_components(field.components))
+        field.packed(
+            &domain
+                .mesh_region(field.centring)
+                .with_components(field.components),
+        )
     }
 
     /// In the mesh, a vertex that a block owns across a periodic wrap comes first.

@@ -64,6 +64,25 @@ pub struct oclrt_storage {
     pub offset: u64,
 }
 
+pub(super) fn element_of(constant: c_int, size: c_int) -> Result<ElementType> {
+    use ElementType::{F32, F64, I8, I16, I32, I64, Opaque, U8, U16, U32, U64};
+    let opaque = Opaque(natural(size, "element_size")?);
+    let elements = [
+        (OCLRT_F64, F64),
+        (OCLRT_F32, F32),
+        (OCLRT_I64, I64),
+        (OCLRT_I32, I32),
+        (OCLRT_I16, I16),
+        (OCLRT_I8, I8),
+        (OCLRT_U64, U64),
+        (OCLRT_U32, U32),
+        (OCLRT_U16, U16),
+        (OCLRT_U8, U8),
+        (OCLRT_OPAQUE, opaque),
+    ];
+    choice(constant, &elements, "an element type such as OCLRT_F64")
+}
+
 /// Gives the variable's number; they count from 0 in the order of these calls.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oclrt_add_variable(
@@ -71,31 +90,12 @@ pub unsafe extern "C" fn oclrt_add_variable(
     variable: Option<&oclrt_variable>,
     number: Option<&mut c_int>,
 ) -> c_int {
-    use ElementType::{F32, F64, I8, I16, I32, I64, Opaque, U8, U16, U32, U64};
     with_simulation(runtime, |simulation| {
         let (given, number) = (required(variable, "variable")?, required(number, "number")?);
-        let opaque = Opaque(natural(given.element_size, "element_size")?);
-        let elements = [
-            (OCLRT_F64, F64),
-            (OCLRT_F32, F32),
-            (OCLRT_I64, I64),
-            (OCLRT_I32, I32),
-            (OCLRT_I16, I16),
-            (OCLRT_I8, I8),
-            (OCLRT_U64, U64),
-            (OCLRT_U32, U32),
-            (OCLRT_U16, U16),
-            (OCLRT_U8, U8),
-            (OCLRT_OPAQUE, opaque),
-        ];
         *number = simulation.mesh.add_variable(Variable {
             // SAFETY: the caller vouches for the name.
             name: required(unsafe { text(given.name) }, "the variable's name")?.into_owned(),
-            element: choice(
-                given.element,
-                &elements,
-                "an element type such as OCLRT_F64",
-            )?,
+            element: element_of(given.element, given.element_size)?,
             components: natural(given.components, "the number of components")?
                 .max(1)
                 .into(),

@@ -11,6 +11,8 @@ mod call_kernel;
 mod copy;
 mod entry_points;
 mod exchange;
+/// cbindgen:ignore
+mod fortran;
 mod handle;
 mod kernels;
 mod logging;

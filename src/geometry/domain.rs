@@ -77,6 +77,13 @@ impl Domain {
         Region::spatial([0; 3], self.size)
     }
 
+    /// All points without ghosts. On a periodic axis the last vertex is the first, and is left out.
+    pub fn mesh_region(&self, centring: Centring) -> Region {
+        let points =
+            |axis: usize| self.size[axis] + i64::from(centring[axis] && !self.periodic[axis]);
+        Region::spatial([0; 3], std::array::from_fn(points))
+    }
+
     /// The points on each axis of the array of a block with these cells, ghosts included.
     pub fn array_extent(&self, cells: &Region, centring: Centring) -> [i64; 3] {
         let extent = points_of(cells, centring).grown(&self.ghost).extent();

@@ -124,6 +124,7 @@ impl Simulation {
                 blocks,
                 coordinates,
                 decomposition,
+                ..Level::default()
             },
         );
         Ok(())
@@ -196,6 +197,10 @@ impl super::Mesh {
     pub(super) fn decomposition(&self, level: u32) -> Result<&Decomposition> {
         let decomposition = self.level(level)?.decomposition.as_ref();
         decomposition.ok_or_else(|| error!(Invalid, "level {level} is not decomposed by the library, which therefore knows no neighbours there"))
+    }
+
+    pub fn domain(&self, level: u32) -> Result<&Domain> {
+        Ok(self.decomposition(level)?.neighbourhood.domain())
     }
 
     /// A block's neighbourhood, and its place in the list of all blocks.

@@ -47,7 +47,7 @@ impl Simulation {
 }
 
 impl Mesh {
-    fn current_block(&self) -> Result<(u32, u32)> {
+    pub(crate) fn current_block(&self) -> Result<(u32, u32)> {
         if let Some(selected) = self.selected {
             return Ok(selected);
         }

@@ -69,6 +69,8 @@ pub(super) struct Level {
     pub coordinates: Coordinates,
     /// `None` where the caller describes its blocks one by one.
     pub decomposition: Option<Decomposition>,
+    /// By block, where the caller has chosen them.
+    pub lower_bounds: BTreeMap<u32, [i64; 3]>,
 }
 
 pub(super) struct Registration {
@@ -82,6 +84,8 @@ pub struct Mesh {
     pub time: Time,
     /// The block that the `OpenCLRunTime_*` functions work on; `None` for all.
     pub selected: Option<(u32, u32)>,
+    /// By variable, where the caller has chosen its index for the first.
+    pub(crate) first_components: BTreeMap<u32, i64>,
     pub(super) levels: BTreeMap<u32, Level>,
     pub(super) variables: Vec<Variable>,
     pub(super) generations: u64,

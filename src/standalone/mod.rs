@@ -7,6 +7,7 @@ mod copy;
 mod exchange;
 mod kernels;
 mod mesh;
+mod numbering;
 mod reduce;
 
 pub use arrays::{Contents, Storage};
