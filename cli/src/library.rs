@@ -182,6 +182,25 @@ impl Runtime {
         ok(unsafe { function(self.handle.cast(), vars, rls, tls, count, Some(&mut 0)) })
     }
 
+    /// `mesh` is empty on every rank but 0; likewise in [`Self::gather`].
+    pub fn distribute(&self, variable: c_int, mesh: &[u8]) -> Result<()> {
+        let array = oclrt_array {
+            variable,
+            ..Default::default()
+        };
+        // SAFETY: the mesh has that many bytes.
+        ok(unsafe { oclrt_distribute(self.handle, array, 0, mesh.as_ptr().cast(), mesh.len()) })
+    }
+
+    pub fn gather(&self, variable: c_int, mesh: &mut [u8]) -> Result<()> {
+        let array = oclrt_array {
+            variable,
+            ..Default::default()
+        };
+        // SAFETY: the mesh has that many bytes.
+        ok(unsafe { oclrt_gather(self.handle, array, 0, mesh.as_mut_ptr().cast(), mesh.len()) })
+    }
+
     /// An exchange of the first `variables` variables with all 26 neighbours.
     pub fn create_exchange(&self, variables: usize) -> Result<c_int> {
         let field = |variable| oclrt_field {

@@ -9,7 +9,7 @@ use openclruntime::config::{ParameterFile, Settings};
 use openclruntime::device::{Device, all_devices, choose_device};
 use std::fmt;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Overrides {
     /// Sets a parameter, as in 'OpenCLRunTime::memory_model = copy'; may be repeated
     #[arg(long, value_name = "SETTING")]

@@ -2,6 +2,8 @@
 
 use anyhow::Result;
 use openclruntime::comm::Comm;
+use std::fmt::Display;
+use std::io::Write;
 use std::time::Duration;
 
 pub struct World {
@@ -40,14 +42,27 @@ pub fn run<T>(body: impl FnOnce(&World) -> Result<T>) -> Result<T> {
 
 #[cfg(not(feature = "mpi"))]
 pub fn run<T>(body: impl FnOnce(&World) -> Result<T>) -> Result<T> {
-    body(&World {
-        comm: Comm::serial(),
-        handle: None,
-        arrangement: [1; 3],
-    })
+    body(&World::serial())
 }
 
 impl World {
+    #[cfg(any(test, not(feature = "mpi")))]
+    pub fn serial() -> Self {
+        Self {
+            comm: Comm::serial(),
+            handle: None,
+            arrangement: [1; 3],
+        }
+    }
+
+    /// Prints a line on rank 0 alone.
+    pub fn print(&self, line: impl Display) -> Result<()> {
+        if self.is_root() {
+            writeln!(std::io::stdout(), "{line}")?;
+        }
+        Ok(())
+    }
+
     pub fn is_root(&self) -> bool {
         self.comm.rank() == 0
     }
