@@ -20,6 +20,7 @@ program arrays
   call allocated_arrays_follow_a_cycle()
   call rebinding()
   call copies()
+  call callers_buffer()
   call oclrt_destroy(runtime)
   print '(a)', 'passed'
 
@@ -202,6 +203,31 @@ contains
     device = oclrt_view(device%buffer, OCLRT_DEVICE, OCLRT_F64, lbound(back), ubound(back), device%offset)
     call oclrt_copy(runtime, device, oclrt_view(back))
     call check(all(same(back(1:2, 1:2, 1), small)) .and. same(sum(back), sum(small)), 'the same indices on both sides')
+  end subroutine
+
+  ! A second runtime in the same context stands for the caller's OpenCL code.
+  subroutine callers_buffer()
+    real(dp), target :: back(10:14, 0:3)
+    type(oclrt_runtime) :: owner
+    type(oclrt_view) :: view
+    type(c_ptr) :: context, device, queue
+    integer :: v
+    call oclrt_get_device(runtime, context=context, device=device, queue=queue)
+    call oclrt_create(owner, parameters='OpenCLRunTime::memory_model = copy', context=context, device=device, queue=queue)
+    call oclrt_decompose(owner, [20], 0)
+    call oclrt_add_variable(owner, 'memory', v)
+    call oclrt_allocate(owner, oclrt_array(v))
+    call oclrt_get_view(owner, oclrt_array(v), OCLRT_DEVICE, OCLRT_UPDATE, view)
+    view = oclrt_view(view%buffer, OCLRT_DEVICE, OCLRT_F64, lbound(back), ubound(back), view%offset)
+    call oclrt_add_variable(runtime, 'borrowed', v)
+    call oclrt_register(runtime, oclrt_array(v, level=1), view)
+    call run_bump(oclrt_array(v, level=1), oclrt_box([11, 3], [11, 3]), [1, 5, 0], 0)
+    call oclrt_kernel_run(runtime, bump, oclrt_box([1], [2]), &
+                          [oclrt_buffer(view%buffer), (oclrt_integer(1), i=1, 3), oclrt_integer(view%offset/8)])
+    call oclrt_copy(runtime, view, oclrt_view(back))
+    call check(all(same([back(10:11, 0), back(11, 3)], 1000.0_dp)) .and. same(sum(back), 3000.0_dp), "the caller's buffer")
+    call oclrt_unregister(runtime, oclrt_array(v, level=1))
+    call oclrt_destroy(owner)
   end subroutine
 
 end program

@@ -26,6 +26,7 @@ program exchanges
   call oclrt_decompose(runtime, n, 2, [.true., .true.], blocks=[oclrt_box([1, 1], [3, 5]), oclrt_box([4, 1], [7, 5])], &
                        owners=[ranks - 1, 0])
   call chosen_ghosts_are_filled()
+  call pack_kernels_are_used()
   call oclrt_destroy(runtime)
   if (rank == 0) print '(a)', 'passed'
   call MPI_Finalize()
@@ -103,6 +104,25 @@ contains
     call oclrt_exchange_add(runtime, exchange, field)
     call oclrt_exchange_run(runtime, exchange)
     call check_blocks(only_lower_x=.true.)
+  end subroutine
+
+  ! The kernels carry both components of a cell as one number.
+  subroutine pack_kernels_are_used()
+    character(*), parameter :: lf = new_line(''), source = &
+      '#define REST long sx, long sy, long sz, long sf, int dx, int dy, int dz'//lf// &
+      '#define AT(d) (get_global_id(d) - get_global_offset(d))'//lf// &
+      '#define SLOT m[AT(0) + get_global_size(0) * AT(1)]'//lf// &
+      '#define CELL(f) q[sx * get_global_id(0) + sy * get_global_id(1) + f * sf]'//lf// &
+      '__kernel void pack(__global const int *q, __global int *m, REST) { SLOT = CELL(0) + 1000 * CELL(1); }'// &
+      '__kernel void unpack(__global int *q, __global const int *m, REST) { CELL(0) = SLOT % 1000; CELL(1) = SLOT / 1000; }'
+    type(oclrt_field) :: field
+    integer :: exchange
+    field = oclrt_field(v, bytes_per_point=4)
+    call oclrt_kernel_create(runtime, source, 'pack', field%pack)
+    call oclrt_kernel_create(runtime, source, 'unpack', field%unpack)
+    call oclrt_exchange_create(runtime, [field], exchange)
+    call oclrt_exchange_run(runtime, exchange)
+    call check_blocks(only_lower_x=.false.)
   end subroutine
 
   ! Every rank gets the error, and none hangs.
