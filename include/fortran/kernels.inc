@@ -95,7 +95,7 @@ subroutine oclrt_kernel_run(runtime, kernel, range, arguments, group, stat)
     sides = 1
     call per_axis('group', group, size(group), sides, status)
     call require(all(sides > 0), "a work-group's sides must be at least 1", status)
-    group_shape = int(sides, c_size_t)
+    allocate (group_shape(3), source=int(sides, c_size_t))
   end if
   if (status == OCLRT_OK) status = c_kernel_run(runtime%handle, kernel, box, group_shape, raw, size(raw))
   call conclude(status, stat)
