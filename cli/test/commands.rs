@@ -2,10 +2,13 @@
 
 use std::process::{Command, Output};
 
-const TOOL: &str = env!("CARGO_BIN_EXE_oclrt");
+/// Make's copy if there is one, since staged tests run where cargo's is not.
+fn tool_path() -> String {
+    std::env::var("OCLRT_BUILD_DIR").map_or(env!("CARGO_BIN_EXE_oclrt").into(), |at| at + "/oclrt")
+}
 
 fn tool(arguments: &str) -> Command {
-    let mut command = Command::new(TOOL);
+    let mut command = Command::new(tool_path());
     command.args(arguments.split_whitespace());
     command
 }
@@ -15,7 +18,7 @@ fn on_ranks(ranks: u32, arguments: &str) -> Command {
     let mut command = Command::new("timeout");
     command
         .args(["600", &std::env::var("MPIRUN").unwrap_or("mpirun".into())])
-        .args(["-np", &ranks.to_string(), TOOL])
+        .args(["-np", &ranks.to_string(), &tool_path()])
         .args(arguments.split_whitespace())
         .env("OMPI_ALLOW_RUN_AS_ROOT", "1")
         .env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
