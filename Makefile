@@ -47,7 +47,7 @@ else
 TARGET_DIR ?= target/$(MPI_ID)
 endif
 ARTIFACTS := $(TARGET_DIR)/$(patsubst dev,debug,$(PROFILE))
-PACKAGES := -p openclruntime $(if $(wildcard cli/Cargo.toml),-p oclrt)
+PACKAGES := -p openclruntime -p oclrt
 CARGO_FLAGS := --profile $(PROFILE) --target-dir $(TARGET_DIR) $(FEATURES)
 
 export MPI MPICC MPIFC MPIRUN FORTRAN CARGO CC FC
@@ -55,10 +55,10 @@ export OCLRT_BUILD_DIR := $(abspath $(BUILD))
 MAKEFLAGS += --no-print-directory
 
 LIBRARY := $(BUILD)/libopenclruntime.so
-FROM_CARGO := $(LIBRARY) $(if $(wildcard cli/Cargo.toml),$(BUILD)/oclrt)
-MODULE := $(if $(filter yes,$(FORTRAN)),$(if $(wildcard include/oclrt.f90),$(BUILD)/fortran/oclrt.o))
+FROM_CARGO := $(LIBRARY) $(BUILD)/oclrt
+MODULE := $(if $(filter yes,$(FORTRAN)),$(BUILD)/fortran/oclrt.o)
 ifneq ($(MPI),no)
-EXAMPLES := $(BUILD)/wave $(BUILD)/lattice-boltzmann $(if $(MODULE),$(if $(wildcard examples/wave/wave.f90),$(BUILD)/wave-fortran))
+EXAMPLES := $(BUILD)/wave $(BUILD)/lattice-boltzmann $(if $(MODULE),$(BUILD)/wave-fortran)
 TEST_SOURCES := $(wildcard test/c/*.c $(if $(MODULE),test/fortran/*.f90))
 TEST_PROGRAMS := $(addprefix $(BUILD)/test/,$(basename $(notdir $(TEST_SOURCES))) dmda-compare)
 # An installed PETSc is built for the default MPI.
