@@ -72,7 +72,10 @@ impl LinearCombination {
         // Adding to -0 changes nothing, not even the sign of a zero.
         let is_fresh = terms.is_empty() || (scale == 0.0 && sources.len() > UNROLLED_BY_MOL);
         let start = if is_fresh { 0.0 } else { -0.0 };
-        self.add_up(&store.device, real, &walk, place(target)?, start, &placed)?;
+        if let Err(error) = self.add_up(&store.device, real, &walk, place(target)?, start, &placed)
+        {
+            return store.spoil(target).and(Err(error));
+        }
         store
             .counters
             .add_launch("LinearCombination", Duration::ZERO);

@@ -149,6 +149,16 @@ impl Store {
         Ok(())
     }
 
+    /// Notes that a write to the whole array on the device has broken off, leaving anything there.
+    pub fn spoil(&mut self, key: Key) -> Result<()> {
+        let slot = self.slots.get_mut(key)?;
+        slot.current[Side::Device as usize] = RegionSet::default();
+        if slot.stands_on_host() {
+            slot.current[Side::Host as usize] = RegionSet::default();
+        }
+        Ok(())
+    }
+
     /// Copies points to `side`, where they are then current too.
     fn transfer(&mut self, side: Side, moves: &Moves) -> Result<()> {
         if moves.is_empty() {

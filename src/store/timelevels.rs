@@ -132,7 +132,12 @@ impl Store {
                 copy.shifted(from.offset as i64, to.offset as i64),
             );
         }
-        self.engine.run(&batch)?;
+        if let Err(error) = self.engine.run(&batch) {
+            let mut changed = pairs.iter().filter(|(from, to)| from != to);
+            return changed
+                .try_for_each(|(_, to)| self.spoil(*to))
+                .and(Err(error));
+        }
         let mut uses_host_memory = false;
         for &(from, to) in pairs {
             if let [Some(from), Some(to)] = self.slots.pair(from, to) {
