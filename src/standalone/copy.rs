@@ -126,6 +126,11 @@ impl Simulation {
             corner,
             from_fn(|axis| corner[axis].saturating_add(region.extent()[axis])),
         );
+        ensure!(
+            target.extent() == region.extent(),
+            Invalid,
+            "the corner {corner:?} lies outside the target"
+        );
         to.check(&target, "target")?;
         if region.is_empty() {
             return Ok(None);

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::device::Buffer;
 use crate::error::{ensure, error};
 use crate::exchange::SharedKernel;
-use crate::geometry::Region;
+use crate::geometry::{Layout, Region};
 use crate::host::{ElementType, Host, Key};
 use crate::kernel::{Argument, ArgumentKind, PlainKernel};
 use crate::store::{Access, Intent, Side, Store};
@@ -103,6 +103,12 @@ impl Simulation {
             (0..3).all(|axis| (0..=range.hi[axis]).contains(&range.lo[axis])),
             Invalid,
             "kernel {:?} cannot run over {range}, which is inverted or starts below 0",
+            kernel.name()
+        );
+        ensure!(
+            range.hi.into_iter().fold(1, i64::saturating_mul) <= Layout::MAX_BYTES,
+            Invalid,
+            "kernel {:?} cannot run over {range}, which reaches past 2^56 points",
             kernel.name()
         );
         let (first, size) = (
