@@ -31,6 +31,11 @@ impl Device {
         self.has_zero_copy.get_or_try_init(probe).copied()
     }
 
+    /// As [`Self::has_zero_copy`], for a caller that can do without.
+    pub fn offers_zero_copy(&self) -> bool {
+        self.has_zero_copy() == Ok(true)
+    }
+
     /// Several rounds, since a driver that keeps a copy still takes the first contents along.
     fn is_coherent(&self, buffer: &Buffer, memory: HostMemory) -> Result<bool> {
         let program = self.build("the coherence probe", include_str!("coherence.cl"), "")?;

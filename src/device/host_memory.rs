@@ -76,6 +76,12 @@ impl Device {
     /// Host memory together with a buffer through which kernels work on that very memory.
     /// Only [`Self::has_zero_copy`] says whether they really do.
     pub fn allocate_zero_copy(&self, size: usize) -> Result<(Buffer, HostAllocation)> {
+        // Drivers report a lack of pinned memory under several names.
+        self.map_new_buffer(size)
+            .map_err(|error| error!(OutOfMemory, "no {size} bytes of pinned memory: {error}"))
+    }
+
+    fn map_new_buffer(&self, size: usize) -> Result<(Buffer, HostAllocation)> {
         let buffer = if self.info.has_extension("cl_nv_create_buffer") {
             self.create_buffer_in_host_nv(size as u64)?
         } else {

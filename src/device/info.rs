@@ -85,6 +85,18 @@ impl DeviceInfo {
         Ok(())
     }
 
+    /// The loader would jump through a null pointer for a function that the driver lacks.
+    pub(super) fn require_opencl_1_2(&self) -> Result<()> {
+        let is_older = ["OpenCL 1.0", "OpenCL 1.1"].map(|old| self.driver.starts_with(old));
+        ensure!(
+            is_older == [false; 2],
+            Unsupported,
+            "{self} has {}, but OpenCL 1.2 or later is needed",
+            self.driver
+        );
+        Ok(())
+    }
+
     pub fn id(&self) -> cl_device_id {
         self.device.id()
     }

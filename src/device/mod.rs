@@ -48,6 +48,7 @@ pub struct Device {
 impl Device {
     /// Makes a context of our own.
     pub fn open(info: DeviceInfo) -> Result<Self> {
+        info.require_opencl_1_2()?;
         let context = cl::create_context(&[info.id()], null(), None, null_mut());
         let context = Handle::new(context.check("clCreateContext")?, cl::release_context);
         let queue = Queue::new(&context, &info, None)?;
@@ -87,6 +88,7 @@ impl Device {
             "the device given is not in the context given"
         );
         let info = DeviceInfo::query(device)?;
+        info.require_opencl_1_2()?;
         let is_queue_ours = queue.is_none();
         let queue = queue.map_or_else(|| Queue::new(&context, &info, None), Ok)?;
         queue.check_in_order_on(context.get(), device)?;

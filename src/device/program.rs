@@ -186,6 +186,10 @@ impl Device {
         );
         match built {
             Err(CL_BUILD_PROGRAM_FAILURE) => {
+                if log.contains("double") {
+                    let refusal = self.info.require_doubles(label);
+                    refusal.map_err(|error| error!(Unsupported, "{error}:\n{log}"))?;
+                }
                 return Err(error!(Compile, "{label} does not compile:\n{log}"));
             }
             Err(CL_INVALID_BUILD_OPTIONS) => {

@@ -121,8 +121,9 @@ impl Engine {
         let queue = &self.tools.device.queue;
         let enqueued =
             crossings().try_for_each(|(item, way)| direct::enqueue(queue, batch, item, way));
-        self.started = Some(queue.marker()?);
-        enqueued
+        let marker = enqueued.and_then(|()| queue.marker());
+        self.started = Some(marker.inspect_err(|_| drop(queue.finish()))?);
+        Ok(())
     }
 
     pub fn wait_for_started(&mut self) -> Result<()> {

@@ -90,7 +90,7 @@ impl Races {
                 self.0.clear();
             }
             self.0
-                .insert(key, Race::new(entrants(&tools.device, &key.0, key.1)?));
+                .insert(key, Race::new(entrants(&tools.device, &key.0, key.1)));
         }
         let race = self.0.get_mut(&key).expect("just inserted");
         let (method, is_trial) = race.choose();
@@ -113,7 +113,7 @@ impl Races {
 }
 
 /// The methods that could win, likeliest first.
-fn entrants(device: &Device, shape: &Shape, is_pinned: bool) -> Result<Vec<TransferMethod>> {
+fn entrants(device: &Device, shape: &Shape, is_pinned: bool) -> Vec<TransferMethod> {
     let is_reachable = is_pinned || device.info.shares_host_memory;
     let is_all_dma = shape.dma_bytes == shape.bytes;
     let is_contiguous = shape.runs == shape.commands;
@@ -125,14 +125,14 @@ fn entrants(device: &Device, shape: &Shape, is_pinned: bool) -> Result<Vec<Trans
     let entrants = [
         (Direct, direct_can_win && direct_is_likely),
         (Staged, true),
-        (ZeroCopy, device.has_zero_copy()?),
+        (ZeroCopy, device.offers_zero_copy()),
         (Mixed, is_reachable && shape.dma_bytes > 0 && !is_all_dma),
         (Direct, direct_can_win && !direct_is_likely),
     ];
-    Ok(entrants
+    entrants
         .into_iter()
         .filter_map(|(method, enters)| enters.then_some(method))
-        .collect())
+        .collect()
 }
 
 #[cfg(test)]
