@@ -1,6 +1,8 @@
 //! Ranks, nodes and agreement among them.
 
 mod cpu_share;
+#[cfg(feature = "mpi")]
+mod environment;
 #[cfg_attr(not(feature = "mpi"), path = "serial.rs")]
 mod mpi;
 
@@ -10,6 +12,7 @@ pub use mpi::{Request, SharedWindow};
 use crate::error::error;
 use crate::host::HostMemory;
 use crate::{Error, ErrorKind, Result};
+use std::mem::ManuallyDrop;
 
 /// A group of ranks, with a private communicator unless it is one process without MPI.
 /// Every call that involves the others is collective unless it names a peer.
@@ -31,7 +34,11 @@ impl Comm {
 
     /// Duplicates the host's communicator, given as `MPI_Comm_c2f` returns it.
     pub fn from_fortran_handle(handle: i32) -> Result<Self> {
-        Self::new(mpi::Communicator::adopt(handle)?)
+        let hosts = mpi::Communicator::borrow(handle)?;
+        let (rank, size) = hosts.rank_and_size()?;
+        let mpi = Some(ManuallyDrop::into_inner(hosts));
+        let hosts = ManuallyDrop::new(Self { mpi, rank, size });
+        hosts.agree(hosts.parallel()?.duplicate().and_then(Self::new))
     }
 
     fn new(mpi: mpi::Communicator) -> Result<Self> {
@@ -48,6 +55,13 @@ impl Comm {
         self.mpi
             .as_ref()
             .map_or(Ok(Self::serial()), |mpi| Self::new(mpi.split_by_node()?))
+    }
+
+    /// Refuses a thread that MPI's thread level keeps from this group. Local.
+    pub fn check_thread(&self) -> Result<()> {
+        self.mpi
+            .as_ref()
+            .map_or(Ok(()), mpi::Communicator::check_thread)
     }
 
     pub fn rank(&self) -> u32 {
@@ -164,8 +178,13 @@ impl Comm {
     }
 
     /// Memory that all ranks of this group, which must be one node's, can read and write.
-    pub fn shared_window(&self, own_bytes: usize) -> Result<SharedWindow> {
-        self.parallel()?.shared_window(own_bytes)
+    /// `None` on every rank if MPI refuses it to one.
+    pub fn shared_window(&self, own_bytes: usize) -> Result<Option<SharedWindow>> {
+        // Freeing a window is collective, so one that some rank lacks is left to MPI_Finalize.
+        let window = self.parallel()?.shared_window(own_bytes);
+        let agreed = self.agree(window.map(ManuallyDrop::new));
+        let agreed = agreed.inspect_err(|error| log::debug!("no shared window: {error}"));
+        Ok(agreed.ok().map(ManuallyDrop::into_inner))
     }
 
     fn parallel(&self) -> Result<&mpi::Communicator> {

@@ -1,10 +1,12 @@
-//! The only module that calls MPI. Every return code is checked.
+//! Communicators, requests and windows. Every return code is checked.
 
+use super::environment::{is_running, require_fit_thread, require_own_mpi, require_running};
 use crate::Result;
 use crate::error::{ensure, error};
 use crate::host::HostMemory;
 use mpi::ffi;
 use std::ffi::{CStr, c_int};
+use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
 /// Calls an MPI function and turns its failure into an error.
@@ -27,19 +29,6 @@ fn check(function: &str, code: c_int) -> Result<()> {
     Err(error!(Mpi, "{function} failed: {}", text.to_string_lossy()))
 }
 
-fn is_running() -> bool {
-    mpi::environment::is_initialized() && !mpi::environment::is_finalized()
-}
-
-fn require_running() -> Result<()> {
-    ensure!(
-        is_running(),
-        Mpi,
-        "MPI is not running: this call must come between MPI_Init and MPI_Finalize"
-    );
-    Ok(())
-}
-
 fn count(bytes: usize) -> Result<c_int> {
     c_int::try_from(bytes).map_err(|_| error!(Invalid, "{bytes} bytes do not fit one MPI message"))
 }
@@ -58,7 +47,9 @@ unsafe impl Send for Request {}
 unsafe impl Send for SharedWindow {}
 
 impl Communicator {
-    pub fn adopt(handle: i32) -> Result<Self> {
+    /// The host's own communicator, which is never freed here.
+    pub fn borrow(handle: i32) -> Result<ManuallyDrop<Self>> {
+        require_own_mpi()?;
         require_running()?;
         // SAFETY: MPI is running, and converts any integer.
         let (comm, null) = unsafe { (ffi::RSMPI_Comm_f2c(handle), ffi::RSMPI_COMM_NULL) };
@@ -69,10 +60,22 @@ impl Communicator {
             Invalid,
             "the handle {handle} is not an MPI communicator"
         );
-        std::mem::ManuallyDrop::new(Self(comm)).duplicate()
+        let mut is_inter = 0;
+        // SAFETY: the communicator is live.
+        unsafe { call!(MPI_Comm_test_inter(comm, &mut is_inter)) }?;
+        ensure!(
+            is_inter == 0,
+            Invalid,
+            "the handle {handle} is an intercommunicator; give the ranks that share the grid"
+        );
+        Ok(ManuallyDrop::new(Self(comm)))
     }
 
-    fn duplicate(&self) -> Result<Self> {
+    pub fn check_thread(&self) -> Result<()> {
+        require_fit_thread()
+    }
+
+    pub fn duplicate(&self) -> Result<Self> {
         // SAFETY: the communicator is live, and `new` points to a handle.
         self.derive(|new| unsafe { call!(MPI_Comm_dup(self.0, new)) })
     }

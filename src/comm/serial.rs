@@ -17,6 +17,8 @@ macro_rules! uninhabited {
 }
 
 uninhabited!(Communicator {
+    fn check_thread() -> ();
+    fn duplicate() -> Self;
     fn split_by_node() -> Self;
     fn check_running() -> ();
     fn rank_and_size() -> (u32, u32);
@@ -53,7 +55,7 @@ impl Request {
 }
 
 impl Communicator {
-    pub fn adopt(_handle: i32) -> Result<Self> {
+    pub fn borrow(_handle: i32) -> Result<std::mem::ManuallyDrop<Self>> {
         Err(error!(
             Unsupported,
             "a communicator was given, but this library was built without MPI"

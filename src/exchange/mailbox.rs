@@ -176,12 +176,11 @@ impl Mailbox {
                 return Ok((None, Vec::new()));
             }
             let is_free = transport == Transport::Auto && device.info.shares_host_memory;
-            let tray = Tray::new(
-                device,
-                post.bytes,
-                side,
-                is_direct || is_free && device.has_zero_copy()?,
-            )?;
+            let new_tray = |is_zero_copy| Tray::new(device, post.bytes, side, is_zero_copy);
+            let tray = match is_free && device.offers_zero_copy() {
+                true => new_tray(true).or_else(|_| new_tray(false)),
+                false => new_tray(is_direct),
+            }?;
             let letters = post
                 .parcels
                 .iter()
@@ -287,7 +286,8 @@ fn open_window(
     let room = rustix::fs::statvfs("/dev/shm").map_or(0, |disk| disk.f_bavail * disk.f_frsize);
     let fits = own_bytes as u64 * u64::from(node.size()) <= room / 2;
     let [all_can] = node.min([i64::from(is_wanted && fits)])?;
-    (all_can == 1)
-        .then(|| node.shared_window(own_bytes))
-        .transpose()
+    if all_can == 0 {
+        return Ok(None);
+    }
+    node.shared_window(own_bytes)
 }

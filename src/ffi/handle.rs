@@ -30,18 +30,21 @@ pub(super) fn create(simulation: Simulation) -> *mut oclrt_runtime {
 }
 
 pub(super) fn destroy(handle: *const oclrt_runtime) -> Result<()> {
-    let shared = LIVE
-        .write()
+    let shared = find(handle)?;
+    let mut simulation = shared.lock().unwrap_or_else(PoisonError::into_inner);
+    let live = simulation.as_ref().ok_or_else(|| unknown(handle))?;
+    live.runtime.comm.check_thread()?;
+    LIVE.write()
         .unwrap_or_else(PoisonError::into_inner)
         .remove(&handle.addr());
-    drop(
-        shared
-            .ok_or_else(|| unknown(handle))?
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take(),
-    );
+    drop(simulation.take());
     Ok(())
+}
+
+fn find(handle: *const oclrt_runtime) -> Result<Shared> {
+    let live = LIVE.read().unwrap_or_else(PoisonError::into_inner);
+    let shared = live.get(&handle.addr()).cloned();
+    shared.ok_or_else(|| unknown(handle))
 }
 
 fn unknown(handle: *const oclrt_runtime) -> crate::Error {
@@ -58,12 +61,7 @@ pub(crate) fn with_simulation(
 ) -> c_int {
     status(|| {
         ensure!(!handle.is_null(), Invalid, "the runtime is a null pointer");
-        let shared = LIVE
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(&handle.addr())
-            .cloned();
-        let shared = shared.ok_or_else(|| unknown(handle))?;
+        let shared = find(handle)?;
         let mut simulation = shared.lock().map_err(|_| {
             error!(
                 Internal,
