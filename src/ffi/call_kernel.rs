@@ -110,6 +110,18 @@ fn with_kernel(
     body(&mut known.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
+/// The handles stay good, and compile anew for the next runtime.
+pub(super) fn forget_closed_devices() {
+    let all = KERNELS
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .clone();
+    for kernel in all {
+        let mut kernel = kernel.lock().unwrap_or_else(PoisonError::into_inner);
+        kernel.forget_closed_devices();
+    }
+}
+
 /// cbindgen:ignore
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn OpenCLRunTime_CallKernel(

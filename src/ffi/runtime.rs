@@ -123,7 +123,7 @@ pub extern "C" fn oclrt_destroy(runtime: *mut oclrt_runtime) -> c_int {
         if runtime.is_null() {
             Ok(())
         } else {
-            handle::destroy(runtime)
+            handle::destroy(runtime).map(|()| super::call_kernel::forget_closed_devices())
         }
     })
 }

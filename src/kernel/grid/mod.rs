@@ -73,6 +73,11 @@ impl GridKernel {
         self.compilations
     }
 
+    /// Drops the programs that would keep a closed device's context alive.
+    pub fn forget_closed_devices(&mut self) {
+        self.programs.retain(|each| each.device.strong_count() > 0);
+    }
+
     /// Runs the kernel on the box `imin..imax`, and waits for it.
     pub fn call(
         &mut self,
@@ -174,7 +179,7 @@ impl GridKernel {
             Some(at) => self.programs.remove(at),
             None => self.compile(host, device, recipe)?,
         };
-        self.programs.retain(|each| each.device.strong_count() > 0);
+        self.forget_closed_devices();
         if self.programs.len() == KEPT_PROGRAMS {
             self.programs.remove(0);
         }
