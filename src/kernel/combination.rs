@@ -64,6 +64,12 @@ impl LinearCombination {
         for (key, _) in &terms {
             accesses.push(store.whole(*key, Intent::Read)?);
         }
+        if real == ElementType::F64 {
+            store
+                .device
+                .info
+                .require_doubles("this linear combination")?;
+        }
         store.prepare(Side::Device, &accesses)?;
 
         let place = |key| store.view(key).map(|view| (view.buffer, view.offset));
@@ -96,9 +102,6 @@ impl LinearCombination {
         }
         let kernels = &mut self.kernels[usize::from(real == ElementType::F64)];
         if kernels.is_empty() {
-            if real == ElementType::F64 {
-                device.info.require_doubles("this linear combination")?;
-            }
             let options = format!("-DREAL={}", real.opencl_name());
             let program = device.build(
                 "LinearCombination",
