@@ -342,7 +342,7 @@ impl Drop for Flight {
     /// MPI cannot be made to let go of a message that is under way, so its memory must stay.
     fn drop(&mut self) {
         if !self.is_complete() {
-            std::mem::forget((self.mailbox.outbox.take(), self.mailbox.inbox.take()));
+            self.mailbox.abandon();
         }
     }
 }

@@ -16,6 +16,8 @@ use std::sync::Arc;
 /// Each window takes a communicator, and MPICH has only 2,048. Further plans send messages.
 const MAX_WINDOWS: usize = 64;
 const PAGE: usize = 4096;
+/// Room for what MPI keeps beside a window.
+const MPI_OWN_BYTES: u64 = 1 << 20;
 
 /// All outgoing or all incoming messages.
 pub(super) struct Tray {
@@ -156,6 +158,11 @@ impl Mailbox {
         }
     }
 
+    /// Leaves the memory allocated for good. Freeing the window would wait for every rank.
+    pub fn abandon(&mut self) {
+        std::mem::forget((self.outbox.take(), self.inbox.take(), self.window.take()));
+    }
+
     fn fill_private(
         &mut self,
         runtime: &Runtime,
@@ -284,7 +291,7 @@ fn open_window(
     }
     // MPI puts windows in this folder, and one that does not fit there ends in a bus error.
     let room = rustix::fs::statvfs("/dev/shm").map_or(0, |disk| disk.f_bavail * disk.f_frsize);
-    let fits = own_bytes as u64 * u64::from(node.size()) <= room / 2;
+    let fits = own_bytes as u64 * u64::from(node.size()) + MPI_OWN_BYTES <= room / 2;
     let [all_can] = node.min([i64::from(is_wanted && fits)])?;
     if all_can == 0 {
         return Ok(None);

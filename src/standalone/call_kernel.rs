@@ -42,7 +42,7 @@ impl Simulation {
         let store = &mut self.runtime.store;
         store.counters.set_cause(kernel.label());
         kernel.call(&host, store, &self.runtime.settings, variables, bounds)?;
-        self.exchanges.progress()
+        self.move_messages_on()
     }
 }
 

@@ -84,13 +84,23 @@ impl Simulation {
         self.exchanges.start(&mut self.runtime, id.0, decomposition)
     }
 
+    /// A thread that may not call MPI leaves the messages to the wait.
+    pub(super) fn move_messages_on(&mut self) -> Result<()> {
+        match self.runtime.comm.check_thread() {
+            Ok(()) => self.exchanges.progress(),
+            Err(_) => Ok(()),
+        }
+    }
+
     /// Moves the messages on, and says whether a wait would return at once.
     pub fn test_exchange(&mut self, id: ExchangeId) -> Result<bool> {
+        self.runtime.comm.check_running()?;
         self.exchanges.test(id.0)
     }
 
     /// Collective.
     pub fn wait_for_exchange(&mut self, id: ExchangeId) -> Result<()> {
+        self.runtime.comm.check_running()?;
         self.exchanges.wait(&mut self.runtime, id.0)
     }
 

@@ -131,7 +131,7 @@ impl Simulation {
         store.mark_written(Side::Device, &accesses)?;
         store.counters.add_launch(kernel.name(), Duration::ZERO);
         store.device.queue.flush()?;
-        self.exchanges.progress()
+        self.move_messages_on()
     }
 
     fn kernel_accesses(

@@ -111,7 +111,7 @@ impl Simulation {
             self.combiner.run(store, *target, *scale, sources)?;
         }
         store.device.queue.flush()?;
-        self.exchanges.progress()
+        self.move_messages_on()
     }
 
     fn check_combination(
