@@ -180,10 +180,8 @@ impl Device {
         let built = program::build_program(handle.get(), &[device], &all_options, None, null_mut());
         let log =
             program::get_program_build_info(handle.get(), device, program::CL_PROGRAM_BUILD_LOG);
-        let log = relocated(
-            String::from(log.check("clGetProgramBuildInfo")?).trim(),
-            text,
-        );
+        // A build that failed for want of memory may have no log, and its own error says more.
+        let log = relocated(log.map(String::from).unwrap_or_default().trim(), text);
         match built {
             Err(CL_BUILD_PROGRAM_FAILURE) => {
                 if log.contains("double") {
