@@ -182,3 +182,7 @@ $(BUILD)/tutorial/heat-fortran: $(BUILD)/tutorial/heat.f90 $(MODULE) $(LIBRARY)
 	$(COMPILE_F) $< $(MODULE) -o $@ $(LINK)
 
 include packaging/install.mk
+
+ifneq ($(MPI),no)
+include test/faults/programs.mk
+endif

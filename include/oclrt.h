@@ -1,10 +1,11 @@
 // OpenCLRunTime for C and C++ codes. `make header` writes this file from src/ffi.
 //
 // A function that returns int returns OCLRT_OK, or a negative status with a message in
-// oclrt_last_error(); a call that fails leaves the data as it was. Pointers may be NULL only
-// where that is said, and are not kept past the call unless that is said. A function is local
-// unless it is called collective; all ranks make collective calls in the same order. Calls on one
-// runtime from several threads take turns.
+// oclrt_last_error(). A call that is refused leaves the data as it was; if the driver fails, only
+// the points that the call was to write are in doubt. Pointers may be NULL only where that is said,
+// and are not kept past the call unless that is said. A function is local unless it is called
+// collective; all ranks make collective calls in the same order, from a thread that may call MPI.
+// Calls on one runtime from several threads take turns. See docs/guarantees.md.
 
 #ifndef OCLRT_H
 #define OCLRT_H
