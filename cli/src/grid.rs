@@ -1,7 +1,7 @@
 //! A periodic domain of which every rank has an equal share, and its arrays in a runtime.
 
 use crate::library::{Entries, Runtime};
-use crate::pattern::{DeviceArray, Place, Salts};
+use crate::pattern::{DeviceArray, Place, Salt, Salts};
 use crate::session::Session;
 use crate::world::World;
 use anyhow::Result;
@@ -41,6 +41,15 @@ impl Shape {
     pub const fn in_blocks(mut self, side: i64) -> Self {
         self.block = Some(side);
         self
+    }
+
+    pub const fn of_floats(mut self) -> Self {
+        self.element_size = 4;
+        self
+    }
+
+    pub fn owned_bytes(&self) -> usize {
+        self.cells.iter().product::<i64>() as usize * self.variables * self.element_size
     }
 
     pub fn block_counts(&self) -> [i64; 3] {
@@ -193,7 +202,7 @@ impl<'a> Grid<'a> {
             session,
             runtime,
             variables,
-            newest: Entries::new(variables, 0),
+            newest: Entries::new(variables, &[0]),
             arrays,
         })
     }
@@ -228,6 +237,7 @@ impl<'a> Grid<'a> {
             Ok(DeviceArray {
                 buffer,
                 offset: view.offset,
+                components_first: false,
                 place,
             })
         };
@@ -238,6 +248,20 @@ impl<'a> Grid<'a> {
     pub fn paint(&self, timelevel: c_int, salts: Salts) -> Result<()> {
         self.session
             .paint(&self.on_device(timelevel, OCLRT_WRITE)?, salts)
+    }
+
+    /// Paints each timelevel all over with its own salt.
+    pub fn paint_timelevels(&self, salts: &[Salt]) -> Result<()> {
+        (0..)
+            .zip(salts)
+            .try_for_each(|(timelevel, &salt)| self.paint(timelevel, Salts::everywhere(salt)))
+    }
+
+    /// Makes the system give the host's arrays their pages.
+    pub fn touch_host(&self) {
+        for (_, place, memory) in &self.arrays {
+            place.touch(*memory);
+        }
     }
 
     pub fn check(&self, timelevel: c_int, salts: Salts) -> Result<()> {

@@ -4,6 +4,7 @@ use anyhow::Result;
 use openclruntime::config::Settings;
 use openclruntime::device::Device;
 use openclruntime::ffi::*;
+use openclruntime::geometry::Region;
 use openclruntime::host::HostMemory;
 use openclruntime::{Error, ErrorKind};
 use std::cell::RefCell;
@@ -42,6 +43,11 @@ pub struct Heap {
 }
 
 impl Heap {
+    pub fn bytes(&mut self) -> &mut [u8] {
+        // SAFETY: the memory is ours, and `&mut self` keeps it from being lent twice.
+        unsafe { std::slice::from_raw_parts_mut(self.memory.as_ptr(), self.memory.size()) }
+    }
+
     pub fn new(bytes: usize) -> Self {
         let mut words = vec![0_u64; bytes.div_ceil(8)];
         // SAFETY: the words stay where they are, and are reached through this alone.
@@ -57,14 +63,20 @@ impl Heap {
 pub struct Entries([Vec<c_int>; 3]);
 
 impl Entries {
-    pub fn new(variables: usize, timelevel: c_int) -> Self {
-        let numbers = (0..variables as c_int).collect();
-        Self([numbers, vec![0; variables], vec![timelevel; variables]])
+    /// These timelevels of the first `variables` variables.
+    pub fn new(variables: usize, timelevels: &[c_int]) -> Self {
+        let pairs = (0..variables as c_int).flat_map(|variable| {
+            timelevels
+                .iter()
+                .map(move |&timelevel| (variable, timelevel))
+        });
+        let (numbers, timelevels): (Vec<_>, Vec<_>) = pairs.unzip();
+        Self([numbers, vec![0; timelevels.len()], timelevels])
     }
 }
 
 type List = *const c_int;
-type Plain = unsafe extern "C" fn(*const c_void, List, List, List, c_int) -> c_int;
+pub type Plain = unsafe extern "C" fn(*const c_void, List, List, List, c_int) -> c_int;
 type Moving =
     unsafe extern "C" fn(*const c_void, List, List, List, c_int, Option<&mut c_int>) -> c_int;
 
@@ -75,14 +87,14 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    /// Works in the context and queue of `device`, or without one opens its own.
-    pub fn create(settings: &Settings, comm: Option<i32>, device: Option<&Device>) -> Result<Self> {
+    /// Works in the context and queue of `device`.
+    pub fn create(settings: &Settings, comm: Option<i32>, device: &Device) -> Result<Self> {
         let parameters = CString::new(settings.to_string())?;
         let options = oclrt_options {
             parameters: parameters.as_ptr(),
             communicator: comm.as_ref().map_or(null(), |handle| handle),
-            context: device.map_or(null_mut(), Device::context),
-            queue: device.map_or(null_mut(), |device| device.queue.get()),
+            context: device.context(),
+            queue: device.queue.get(),
             ..Default::default()
         };
         let mut handle = null_mut();
@@ -133,14 +145,23 @@ impl Runtime {
         let heap = Heap::new(bytes);
         let memory = heap.memory;
         self.arrays.borrow_mut().push(heap);
+        self.bind(array, memory, may_pin).map(|()| memory)
+    }
+
+    /// Takes an array's device memory away. `memory` is what [`Self::register`] gave for it.
+    pub fn register_anew(&self, array: oclrt_array, memory: HostMemory) -> Result<()> {
+        ok(oclrt_unregister(self.handle, array))?;
+        self.bind(array, memory, true)
+    }
+
+    fn bind(&self, array: oclrt_array, memory: HostMemory, may_pin: bool) -> Result<()> {
         let storage = oclrt_storage {
             host: memory.as_ptr().cast(),
             stays_allocated: may_pin.into(),
             ..Default::default()
         };
         // SAFETY: the memory is freed only after the runtime's last call.
-        ok(unsafe { oclrt_register(self.handle, array, Some(&storage)) })?;
-        Ok(memory)
+        ok(unsafe { oclrt_register(self.handle, array, Some(&storage)) })
     }
 
     pub fn access(&self, array: oclrt_array, side: c_int, intent: c_int) -> Result<()> {
@@ -199,6 +220,82 @@ impl Runtime {
         };
         // SAFETY: the mesh has that many bytes.
         ok(unsafe { oclrt_gather(self.handle, array, 0, mesh.as_mut_ptr().cast(), mesh.len()) })
+    }
+
+    /// # Safety
+    /// Both views describe live memory.
+    pub unsafe fn copy(&self, from: &oclrt_view, part: &Region, to: &oclrt_view) -> Result<()> {
+        let part = oclrt_box {
+            lo: part.lo,
+            hi: part.hi,
+        };
+        // SAFETY: the caller vouches for the views.
+        ok(unsafe { oclrt_copy(self.handle, Some(from), Some(&part), Some(to), null()) })
+    }
+
+    /// Sets `target` to the sum of the arrays times their factors.
+    pub fn combine<const N: usize>(
+        &self,
+        target: oclrt_array,
+        terms: &[(oclrt_array, f64); N],
+    ) -> Result<()> {
+        let (sources, factors) = (terms.map(|term| term.0), terms.map(|term| term.1));
+        // SAFETY: both lists have that many entries.
+        ok(unsafe {
+            oclrt_combine(
+                self.handle,
+                target,
+                0.0,
+                sources.as_ptr(),
+                factors.as_ptr(),
+                N as c_int,
+            )
+        })
+    }
+
+    pub fn create_kernel(&self, source: &str, name: &CStr) -> Result<c_int> {
+        let (source, mut kernel) = (CString::new(source)?, 0);
+        // SAFETY: both strings outlive the call.
+        ok(unsafe {
+            oclrt_kernel_create(
+                self.handle,
+                source.as_ptr(),
+                name.as_ptr(),
+                null(),
+                Some(&mut kernel),
+            )
+        })?;
+        Ok(kernel)
+    }
+
+    /// The arguments are arrays and numbers.
+    pub fn run_kernel(
+        &self,
+        kernel: c_int,
+        range: &oclrt_box,
+        arguments: &[oclrt_argument],
+    ) -> Result<()> {
+        let (list, count) = (arguments.as_ptr(), arguments.len() as c_int);
+        // SAFETY: the list has that many arguments, which hold no pointers.
+        ok(unsafe { oclrt_kernel_run(self.handle, kernel, Some(range), null(), list, count) })
+    }
+
+    pub fn inner_and_rim(&self, array: oclrt_array) -> Result<(oclrt_box, Vec<oclrt_box>)> {
+        let (mut inner, mut count) = (oclrt_box::default(), 0);
+        let mut rim = vec![inner; OCLRT_MAX_RIM_BOXES as usize];
+        // SAFETY: the rim has the room that the function asks for.
+        ok(unsafe {
+            oclrt_get_inner_and_rim(
+                self.handle,
+                array,
+                null(),
+                Some(&mut inner),
+                rim.as_mut_ptr(),
+                Some(&mut count),
+            )
+        })?;
+        rim.truncate(count as usize);
+        Ok((inner, rim))
     }
 
     /// An exchange of the first `variables` variables with all 26 neighbours.

@@ -5,6 +5,8 @@ mod devices;
 mod grid;
 mod library;
 mod pattern;
+mod results;
+mod selftest;
 mod session;
 mod verify;
 mod world;
@@ -32,6 +34,12 @@ enum Command {
     Verify(verify::Options),
     /// Times the library beside other methods, and checks every result
     Bench(bench::Options),
+    /// Checks every memory model, transfer method and transport on this machine
+    Selftest(Overrides),
+    /// Joins the benchmark's JSON lines, with other programs' as further baselines
+    Merge(results::Inputs),
+    /// Draws the benchmark's JSON lines as SVG, on standard output
+    Plot(results::Inputs),
 }
 
 fn main() -> ExitCode {
@@ -41,6 +49,9 @@ fn main() -> ExitCode {
         Command::Check { file } => check(&file).map(success),
         Command::Verify(options) => world::run(|world| verify::run(world, &options)),
         Command::Bench(options) => world::run(|world| bench::run(world, &options)),
+        Command::Selftest(overrides) => world::run(|world| selftest::run(world, &overrides)),
+        Command::Merge(inputs) => results::merge(&inputs).map(success),
+        Command::Plot(inputs) => results::plot(&inputs).map(success),
     };
     outcome.unwrap_or_else(|error| {
         // One write, so that the lines of several ranks do not mix.

@@ -1,7 +1,8 @@
 // The device's half of pattern.rs. REAL is float or double.
 
 // Paints the array, or with `wrong` counts the points that differ. The w of `size` counts
-// components, that of `origin` is the first one's number, that of `period` the ghost width.
+// components, that of `origin` is the first one's number, that of `period` the ghost width, and that
+// of `salts` says whether components come first.
 __kernel void visit(__global uchar *buffer, ulong offset, int4 size, int4 origin, int4 period,
                     uint4 salts, __global uint *wrong) {
   const int in_plane = get_global_id(0), component = get_global_id(2);
@@ -18,7 +19,8 @@ __kernel void visit(__global uchar *buffer, ulong offset, int4 size, int4 origin
   const REAL value = ((hash ^ hash >> 15) * 0xC2B2AE35u) >> 12;
 
   __global REAL *array = (__global REAL *)(buffer + offset);
-  const long at = ((long)component * size.z + point.z) * size.x * size.y + in_plane;
+  const long plane = size.x * size.y, in_grid = point.z * plane + in_plane;
+  const long at = salts.w ? in_grid * size.w + component : component * plane * size.z + in_grid;
   if (!wrong) array[at] = value;
   else if (array[at] != value) atomic_inc(wrong);
 }

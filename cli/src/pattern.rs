@@ -128,6 +128,8 @@ fn value(cell: u32, salt: Salt) -> f32 {
 pub struct DeviceArray {
     pub buffer: Buffer,
     pub offset: u64,
+    /// Whether a point's components lie side by side after all.
+    pub components_first: bool,
     pub place: Place,
 }
 
@@ -186,7 +188,7 @@ impl Painter {
         for (index, vector) in (2..).zip(vectors) {
             kernel.set_value(index, &vector.map(|entry| entry as i32))?;
         }
-        kernel.set_value(5, &[ghosts, layer, core, 0])?;
+        kernel.set_value(5, &[ghosts, layer, core, array.components_first.into()])?;
         kernel.set_buffer(6, wrong)?;
         let [nx, ny, nz, components] = place.extent.map(|count| count as usize);
         let group = kernel.max_group_size.min(64);

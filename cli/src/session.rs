@@ -1,13 +1,15 @@
 //! What the commands that run the library share: the ranks, one device, and the settings.
 
 use crate::library::{Runtime, log_warnings_only};
-use crate::pattern::{DeviceArray, Painter, Salts};
+use crate::pattern::{DeviceArray, Painter, Place, Salts};
 use crate::world::World;
 use anyhow::Result;
 use openclruntime::ErrorKind;
 use openclruntime::config::{ParameterFile, Settings};
 use openclruntime::device::{Device, all_devices, choose_device};
+use openclruntime::host::HostMemory;
 use std::fmt;
+use std::process::ExitCode;
 
 #[derive(clap::Args, Default)]
 pub struct Overrides {
@@ -69,7 +71,7 @@ impl<'a> Session<'a> {
     }
 
     /// Whether all ranks have this error, and so can go on to other work together.
-    pub fn is_shared(&self, error: &anyhow::Error) -> bool {
+    fn is_shared(&self, error: &anyhow::Error) -> bool {
         self.world.ranks() == 1 || error.is::<Wrong>() || is_unsupported(error)
     }
 
@@ -78,7 +80,7 @@ impl<'a> Session<'a> {
         settings: &Settings,
         body: impl FnOnce(&Runtime) -> Result<T>,
     ) -> Result<T> {
-        let runtime = Runtime::create(settings, self.world.handle, Some(&self.device))?;
+        let runtime = Runtime::create(settings, self.world.handle, &self.device)?;
         let outcome = body(&runtime);
         match &outcome {
             // Transfers may still be using its arrays.
@@ -100,8 +102,60 @@ impl<'a> Session<'a> {
         self.painter.paint(&self.device, arrays, salts)
     }
 
+    pub fn check_host(&self, arrays: &[(Place, HostMemory)], salts: Salts) -> Result<()> {
+        let wrong = arrays
+            .iter()
+            .map(|(place, memory)| place.count_wrong_on_host(*memory, salts));
+        self.require_right(wrong.sum(), "the host's arrays")
+    }
+
     pub fn check(&self, arrays: &[DeviceArray], salts: Salts) -> Result<()> {
         let wrong = self.painter.count_wrong(&self.device, arrays, salts)?;
         self.require_right(wrong, "the device's arrays")
+    }
+}
+
+/// How a series of checked runs went.
+#[derive(Default)]
+pub struct Tally {
+    passed: u32,
+    failed: u32,
+    pub skipped: u32,
+}
+
+impl Tally {
+    /// Gives the value, or a line on why there is none. Fails if the ranks cannot go on together.
+    pub fn count<T>(
+        &mut self,
+        session: &Session,
+        label: &str,
+        outcome: Result<T>,
+    ) -> Result<Result<T, String>> {
+        let (count, outcome) = match outcome {
+            Ok(value) => (&mut self.passed, Ok(value)),
+            Err(error) if !session.is_shared(&error) => return Err(error.context(label.to_owned())),
+            Err(error) if is_unsupported(&error) => (
+                &mut self.skipped,
+                Err(format!("skipped: {label}: {}", error.root_cause())),
+            ),
+            Err(error) => (&mut self.failed, Err(format!("FAILED: {label}: {error:#}"))),
+        };
+        *count += 1;
+        Ok(outcome)
+    }
+
+    pub fn status(&self) -> ExitCode {
+        ExitCode::from(u8::from(self.failed > 0))
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            passed,
+            failed,
+            skipped,
+        } = self;
+        write!(f, "{passed} passed, {failed} failed, {skipped} skipped")
     }
 }

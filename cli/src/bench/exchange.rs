@@ -1,24 +1,78 @@
-//! The periodic ghost exchange with all 26 neighbours.
+//! The periodic ghost exchange with all 26 neighbours: alone, at scale, and beside a kernel.
 
 use super::baseline::{self, Scheme, StagedExchange};
-use super::{Bench, Figures, Job, Options, WarmUp};
+use super::stencil::Stencil;
+use super::{Bench, Figures, Job, Scale, WarmUp};
 use crate::grid::{Grid, Shape, Storage};
 use crate::library::ok;
 use crate::pattern::Salts;
 use anyhow::Result;
 use openclruntime::config::{Settings, Transport};
-use openclruntime::ffi::oclrt_exchange_run;
+use openclruntime::ffi::*;
+use std::ffi::c_int;
 
-pub fn jobs(options: &Options) -> Vec<Job> {
-    let job = |shape| {
-        let measure = move |bench: &Bench| measure(bench, &shape, Storage::COMPONENTS);
-        Job::new("exchange", shape, measure).collective()
-    };
-    options.exchange_shapes().into_iter().map(job).collect()
+pub fn jobs(scale: Scale) -> Vec<Job> {
+    let mut jobs = Job::for_each("exchange", &scale.exchange_shapes(), exchange);
+    let side = scale.pick(16, 64);
+    let (one, ten) = (
+        Shape::cube(side, 2, 10),
+        Shape::new([10 * side, side, side], 2, 10),
+    );
+    let tenfold = [
+        ("cells", ten),
+        (
+            "variables",
+            Shape {
+                variables: 100,
+                ..one
+            },
+        ),
+        ("blocks", ten.in_blocks(side)),
+    ];
+    jobs.extend(tenfold.map(|(what, shape)| {
+        Job::new("scaling", format!("{shape} {what}"), move |bench| {
+            scaling(bench, &one, &shape)
+        })
+    }));
+    jobs.extend(Job::for_each(
+        "overlap",
+        &[Shape::cube(scale.pick(32, 256), 1, 1)],
+        overlap,
+    ));
+    jobs.into_iter().map(Job::collective).collect()
 }
 
-fn measure(bench: &Bench, shape: &Shape, storage: Storage) -> Result<Figures> {
-    let (session, ranks) = (bench.session, bench.session.world.ranks());
+/// An exchange of all of a grid's variables.
+pub struct Exchange<'a> {
+    grid: &'a Grid<'a>,
+    number: c_int,
+}
+
+impl<'a> Exchange<'a> {
+    pub fn new(grid: &'a Grid) -> Result<Self> {
+        let number = grid.runtime.create_exchange(grid.variables)?;
+        Ok(Self { grid, number })
+    }
+
+    fn call(&self, function: extern "C" fn(*mut oclrt_runtime, c_int) -> c_int) -> Result<()> {
+        ok(function(self.grid.runtime.handle, self.number))
+    }
+
+    pub fn run(&self) -> Result<()> {
+        self.call(oclrt_exchange_run)?;
+        self.grid.runtime.finish()
+    }
+
+    /// Runs once on values that no earlier run has seen.
+    pub fn check(&self) -> Result<()> {
+        self.grid.paint(0, Salts::ghosts_and_owned(1, 2))?;
+        self.run()?;
+        self.grid.check(0, Salts::everywhere(2))
+    }
+}
+
+fn exchange(bench: &Bench, shape: &Shape) -> Result<Figures> {
+    let (world, ranks) = (bench.session.world, bench.session.world.ranks());
     let transports = Transport::ALL
         .iter()
         .filter(|each| **each != Transport::Auto && ranks > 1);
@@ -27,18 +81,12 @@ fn measure(bench: &Bench, shape: &Shape, storage: Storage) -> Result<Figures> {
             exchange_transport.keyword(),
             Settings {
                 exchange_transport,
-                ..session.settings.clone()
+                ..bench.settings.clone()
             },
         )
     });
-    let mut figures = bench.library(forced, |settings, warm_up| {
-        session.with_runtime(settings, |runtime| {
-            time_library(
-                bench,
-                &Grid::new(session, runtime, shape, storage)?,
-                warm_up,
-            )
-        })
+    let mut figures = bench.library(forced, |bench, warm_up| {
+        time_library(bench, shape, Storage::COMPONENTS, warm_up)
     })?;
     for (name, scheme) in [
         ("per-direction", Scheme::PerDirection),
@@ -46,30 +94,24 @@ fn measure(bench: &Bench, shape: &Shape, storage: Storage) -> Result<Figures> {
     ] {
         bench.baseline(&mut figures, name, || time_baseline(bench, shape, scheme))?;
     }
-    let sent = baseline::bytes_to_other_ranks(session.world, shape) as f64;
+    let sent = baseline::bytes_to_other_ranks(world, shape) as usize;
     if ranks > 1 {
-        let crossing = 2.0 * sent * f64::from(ranks);
-        bench.limit(&mut figures, "link", || {
-            Ok(crossing / baseline::link_speed(bench)?)
-        })?;
+        baseline::link_limit(bench, &mut figures, 2 * sent * ranks as usize)?;
     }
     let rounds = if ranks > 1 { 2 } else { 1 };
     bench.limit(&mut figures, "launch-floor", || {
         baseline::empty_rounds(bench, rounds)
     })?;
-    Ok(figures.detail("bytes_sent_per_rank", sent))
+    Ok(figures.detail("bytes_sent_per_rank", sent as f64))
 }
 
-fn time_library(bench: &Bench, grid: &Grid, warm_up: WarmUp) -> Result<f64> {
-    let runtime = grid.runtime;
-    let exchange = runtime.create_exchange(grid.variables)?;
-    let run = || ok(oclrt_exchange_run(runtime.handle, exchange)).and_then(|()| runtime.finish());
-    grid.paint(0, Salts::everywhere(1))?;
-    let seconds = bench.timer.median(warm_up, run)?;
-    grid.paint(0, Salts::ghosts_and_owned(1, 2))?;
-    run()?;
-    grid.check(0, Salts::everywhere(2))?;
-    Ok(seconds)
+fn time_library(bench: &Bench, shape: &Shape, storage: Storage, warm_up: WarmUp) -> Result<f64> {
+    bench.on_grid(shape, storage, |grid| {
+        let exchange = Exchange::new(grid)?;
+        grid.paint(0, Salts::everywhere(1))?;
+        let seconds = bench.timer.median(warm_up, || exchange.run())?;
+        exchange.check().map(|()| seconds)
+    })
 }
 
 fn time_baseline(bench: &Bench, shape: &Shape, scheme: Scheme) -> Result<f64> {
@@ -82,4 +124,64 @@ fn time_baseline(bench: &Bench, shape: &Shape, scheme: Scheme) -> Result<f64> {
         .session
         .check(&exchange.arrays, Salts::everywhere(2))?;
     bench.timer.median(WarmUp::NONE, || exchange.run())
+}
+
+/// Here each variable is an array of its own.
+fn scaling(bench: &Bench, one: &Shape, ten: &Shape) -> Result<Figures> {
+    let time = |shape| time_library(bench, shape, Storage::PINNED, WarmUp::LIBRARY);
+    let mut figures = Figures::new(time(ten)?);
+    bench.baseline(&mut figures, "ten-of-a-tenth", || {
+        Ok(10.0 * bench.once(format!("tenth {one}"), || time(one))?)
+    })?;
+    Ok(figures)
+}
+
+/// A step whose inner kernel runs during the exchange, beside the same parts one after another.
+fn overlap(bench: &Bench, shape: &Shape) -> Result<Figures> {
+    bench.on_grid(
+        shape,
+        Storage {
+            timelevels: 2,
+            ..Storage::PINNED
+        },
+        |grid| {
+            let (exchange, stencil) = (Exchange::new(grid)?, Stencil::new(grid)?);
+            let (inner, rim) = grid.runtime.inner_and_rim(grid.arrays[0].0)?;
+            let compute = |ranges: &[_]| stencil.run(ranges).and_then(|()| grid.runtime.finish());
+            let time = |step: &dyn Fn() -> Result<()>| {
+                grid.paint_timelevels(&[1, 1])?;
+                let seconds = bench.timer.median(WarmUp::LIBRARY, step)?;
+                grid.paint(0, Salts::ghosts_and_owned(1, 2))?;
+                step()?;
+                stencil.check(bench.session, 2).map(|()| seconds)
+            };
+            let mut figures = Figures::new(time(&|| {
+                exchange.call(oclrt_exchange_start)?;
+                stencil.run(&[inner])?;
+                exchange.call(oclrt_exchange_wait)?;
+                compute(&rim)
+            })?);
+            for (name, ranges) in [
+                ("in-turn", [&[inner], &rim[..]].concat()),
+                ("one-kernel", vec![stencil.owned]),
+            ] {
+                let step = || {
+                    exchange
+                        .call(oclrt_exchange_run)
+                        .and_then(|()| compute(&ranges))
+                };
+                bench.baseline(&mut figures, name, || time(&step))?;
+            }
+            if let Some(&in_turn) = figures.baselines.get("in-turn") {
+                let messages = bench.timer.median(WarmUp::NONE, || exchange.run())?;
+                let kernel = bench.timer.median(WarmUp::NONE, || compute(&[inner]))?;
+                let could_hide = messages.min(kernel);
+                let hidden = (100.0 * (in_turn - figures.seconds) / could_hide).round();
+                figures = figures
+                    .detail("could_hide_seconds", could_hide)
+                    .detail("percent_hidden", hidden);
+            }
+            Ok(figures)
+        },
+    )
 }

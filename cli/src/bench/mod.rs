@@ -1,30 +1,41 @@
 //! `oclrt bench`: times the exported C functions beside other methods.
 
 mod baseline;
+mod copies;
+mod costs;
 mod exchange;
+mod job;
+mod on_device;
 mod row;
 mod shapes;
+mod stencil;
 mod timing;
 mod transfers;
 
-use crate::session::{Overrides, Session, is_unsupported};
+pub use job::Bench;
+pub use row::Row;
+
+use crate::session::{Overrides, Session, Tally};
 use crate::world::World;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use openclruntime::config::Settings;
-use row::{Figures, Row};
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::io::Write;
+use job::{Company, Job};
+use row::Figures;
+use shapes::Scale;
 use std::process::ExitCode;
-use std::time::Duration;
-use timing::{Timer, WarmUp};
+use timing::WarmUp;
 
 #[derive(clap::Args)]
 pub struct Options {
     /// Runs a few small cases
-    #[arg(long)]
+    #[arg(long, group = "scale")]
     quick: bool,
+    /// Adds extreme cases: 8^3 to 512^3, odd, prime and flat, up to 200 variables and 4,096 blocks
+    #[arg(long, group = "scale")]
+    wide: bool,
+    /// Draws the shapes at random, so that nobody can have tuned to them
+    #[arg(long, group = "scale")]
+    seed: Option<u64>,
     /// Prints one JSON object a line
     #[arg(long)]
     json: bool,
@@ -47,189 +58,79 @@ pub struct Options {
     overrides: Overrides,
 }
 
-type Measure = dyn Fn(&Bench) -> Result<Figures>;
-
-struct Job {
-    operation: &'static str,
-    case: String,
-    /// Whether ranks work together in it. Several ranks run only these jobs unless asked.
-    is_collective: bool,
-    measure: Box<Measure>,
-}
-
-impl Job {
-    fn new(
-        operation: &'static str,
-        case: impl ToString,
-        measure: impl Fn(&Bench) -> Result<Figures> + 'static,
-    ) -> Self {
-        Self {
-            operation,
-            case: case.to_string(),
-            is_collective: false,
-            measure: Box::new(measure),
+impl Options {
+    fn scale(&self) -> Scale {
+        match self.seed {
+            Some(seed) => Scale::Drawn(seed),
+            None if self.quick => Scale::Quick,
+            None if self.wide => Scale::Wide,
+            None => Scale::Standard,
         }
     }
 
-    fn collective(mut self) -> Self {
-        self.is_collective = true;
-        self
-    }
-}
-
-struct Bench<'a> {
-    session: &'a Session<'a>,
-    options: &'a Options,
-    timer: Timer<'a>,
-    remembered: RefCell<HashMap<String, f64>>,
-}
-
-impl Bench<'_> {
-    /// Times the library under the settings given, and if asked under each of the `forced`.
-    fn library(
-        &self,
-        forced: impl IntoIterator<Item = (&'static str, Settings)>,
-        measure: impl Fn(&Settings, WarmUp) -> Result<f64>,
-    ) -> Result<Figures> {
-        let mut figures = Figures::new(measure(&self.session.settings, WarmUp::LIBRARY)?);
-        for (name, settings) in forced.into_iter().filter(|_| self.options.forced) {
-            let name = format!("forced-{name}");
-            match measure(&settings, WarmUp::BRIEF) {
-                Err(error) if is_unsupported(&error) => {}
-                seconds => drop(
-                    figures
-                        .baselines
-                        .insert(name.clone(), seconds.context(name)?),
-                ),
-            }
+    fn jobs(&self, ranks: u32) -> Result<Vec<Job>> {
+        let mut jobs = Job::all(self.scale());
+        let mut known: Vec<_> = jobs.iter().map(|job| job.operation).collect();
+        known.sort_unstable();
+        known.dedup();
+        for name in &self.only {
+            ensure!(
+                known.contains(&name.as_str()),
+                "there is no operation {name:?}; there are {}",
+                known.join(", ")
+            );
         }
-        Ok(figures)
-    }
-
-    fn baseline(
-        &self,
-        figures: &mut Figures,
-        name: &'static str,
-        measure: impl FnOnce() -> Result<f64>,
-    ) -> Result<()> {
-        if !self.options.no_baselines {
-            figures
-                .baselines
-                .insert(name.into(), measure().context(name)?);
-        }
-        Ok(())
-    }
-
-    fn limit(
-        &self,
-        figures: &mut Figures,
-        name: &'static str,
-        measure: impl FnOnce() -> Result<f64>,
-    ) -> Result<()> {
-        if !self.options.no_baselines {
-            figures.limits.insert(name.into(), measure().context(name)?);
-        }
-        Ok(())
-    }
-
-    /// Measures what several rows share only for the first.
-    fn once(&self, key: String, measure: impl FnOnce() -> Result<f64>) -> Result<f64> {
-        if let Some(known) = self.remembered.borrow().get(&key) {
-            return Ok(*known);
-        }
-        let value = measure()?;
-        self.remembered.borrow_mut().insert(key, value);
-        Ok(value)
-    }
-}
-
-fn select(options: &Options, ranks: u32) -> Result<Vec<Job>> {
-    let mut jobs = transfers::jobs(options);
-    jobs.extend(exchange::jobs(options));
-    let mut known: Vec<_> = jobs.iter().map(|job| job.operation).collect();
-    known.sort_unstable();
-    known.dedup();
-    for name in &options.only {
+        jobs.retain(|job| {
+            let is_named = self.only.iter().any(|name| name == job.operation);
+            let is_default = self.only.is_empty() && (ranks == 1 || job.is_collective);
+            let matches = self.case.iter().any(|text| job.case.contains(text));
+            (is_named || is_default) && (matches || self.case.is_empty())
+        });
         ensure!(
-            known.contains(&name.as_str()),
-            "there is no operation {name:?}; there are {}",
-            known.join(", ")
+            !jobs.is_empty(),
+            "no case's name contains any of {:?}; --list shows them",
+            self.case
         );
+        Ok(jobs)
     }
-    jobs.retain(|job| {
-        let is_named = options.only.iter().any(|name| name == job.operation);
-        let is_default = options.only.is_empty() && (ranks == 1 || job.is_collective);
-        let matches = options.case.iter().any(|text| job.case.contains(text));
-        (is_named || is_default) && (matches || options.case.is_empty())
-    });
-    ensure!(
-        !jobs.is_empty(),
-        "no case's name contains any of {:?}; --list shows them",
-        options.case
-    );
-    Ok(jobs)
 }
 
 pub fn run(world: &World, options: &Options) -> Result<ExitCode> {
-    let jobs = select(options, world.ranks())?;
-    let print = |line: String| match world.is_root() {
-        true => writeln!(std::io::stdout(), "{line}"),
-        false => Ok(()),
-    };
+    let jobs = options.jobs(world.ranks())?;
     if options.list {
-        jobs.iter()
-            .try_for_each(|job| print(format!("{:<14} {}", job.operation, job.case)))?;
+        jobs.iter().try_for_each(|job| world.print(job))?;
         return Ok(ExitCode::SUCCESS);
     }
     let session = Session::open(world, &options.overrides)?;
-    let budget = Duration::from_millis(if options.quick { 20 } else { 60 });
-    let bench = Bench {
-        session: &session,
-        options,
-        timer: Timer { world, budget },
-        remembered: RefCell::default(),
+    let company = Company {
+        baselines: !options.no_baselines,
+        forced: options.forced,
     };
+    let bench = Bench::new(&session, options.scale(), company);
     if !options.json {
-        print(format!("{}; ranks: {}", session.device.info, world.ranks()))?;
+        world.print(format_args!(
+            "{}; ranks: {}",
+            session.device.info,
+            world.ranks()
+        ))?;
     }
-    let (progress, mut status) = (progress_bar(world, jobs.len())?, ExitCode::SUCCESS);
-    for job in progress.wrap_iter(jobs.into_iter()) {
-        let label = format!("{} {}", job.operation, job.case);
-        progress.set_message(label.clone());
-        let figures = match (job.measure)(&bench) {
-            Ok(figures) => figures,
-            Err(error) if session.is_shared(&error) => {
-                let verdict = if is_unsupported(&error) {
-                    "skipped"
-                } else {
-                    "FAILED"
-                };
-                if !is_unsupported(&error) {
-                    status = ExitCode::FAILURE;
-                }
+    let (progress, mut tally) = (progress_bar(world, jobs.len())?, Tally::default());
+    for job in progress.wrap_iter(jobs.iter()) {
+        progress.set_message(job.to_string());
+        let outcome = tally.count(&session, &job.to_string(), job.run(&bench))?;
+        progress.suspend(|| match outcome {
+            Ok(row) if options.json => world.print(serde_json::to_string(&row)?),
+            Ok(row) => world.print(row),
+            Err(note) => {
                 if world.is_root() {
-                    progress.suspend(|| eprintln!("{verdict}: {label}: {error:#}"));
+                    eprintln!("{note}");
                 }
-                continue;
+                Ok(())
             }
-            Err(error) => return Err(error.context(label)),
-        };
-        let row = Row {
-            operation: job.operation.into(),
-            case: job.case,
-            device: session.device.info.name.clone(),
-            ranks: world.ranks(),
-            figures,
-        };
-        let line = if options.json {
-            serde_json::to_string(&row)?
-        } else {
-            row.to_string()
-        };
-        progress.suspend(|| print(line))?;
+        })?;
     }
     progress.finish_and_clear();
-    Ok(status)
+    Ok(tally.status())
 }
 
 /// Shows only on a terminal.

@@ -28,6 +28,17 @@ pub struct Figures {
     pub details: BTreeMap<String, f64>,
 }
 
+impl Row {
+    /// The same for the rows of all programs that did this job.
+    pub fn label(&self) -> String {
+        let plural = if self.ranks == 1 { "" } else { "s" };
+        format!(
+            "{} {}, {} rank{plural}",
+            self.operation, self.case, self.ranks
+        )
+    }
+}
+
 impl Figures {
     pub fn new(seconds: f64) -> Self {
         Self {
@@ -52,7 +63,7 @@ impl fmt::Display for Row {
         } = &self.figures;
         write!(
             f,
-            "{:<14} {:<34} {:>11.1} us",
+            "{:<11} {:<32} {:>11.1} us",
             self.operation,
             self.case,
             seconds * 1e6

@@ -29,6 +29,7 @@ impl WarmUp {
     };
 }
 
+#[derive(Clone, Copy)]
 pub struct Timer<'a> {
     pub world: &'a World,
     /// Calls are repeated for about this long.
@@ -81,6 +82,8 @@ impl Timer<'_> {
     fn wants_more(&self, calls: usize, spent: Duration) -> bool {
         const FEW: usize = 5;
         const PLENTY: usize = 201;
-        calls < FEW && spent < 4 * self.budget || calls < PLENTY && spent < self.budget
+        calls == 0
+            || calls < FEW && spent < 4 * self.budget
+            || calls < PLENTY && spent < self.budget
     }
 }

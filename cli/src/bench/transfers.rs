@@ -1,12 +1,12 @@
 //! Transfers between host and device: ghost zones, and whole arrays.
 
 use super::baseline::{HostKind, Twins};
-use super::{Bench, Figures, Job, Options, WarmUp};
+use super::{Bench, Figures, Job, Scale, WarmUp};
 use crate::grid::{Grid, Shape, Storage};
 use crate::pattern::{DeviceArray, Place, Salts};
 use crate::session::Session;
 use anyhow::Result;
-use openclruntime::config::{Settings, TransferMethod};
+use openclruntime::config::{MemoryModel, Settings, TransferMethod};
 use openclruntime::ffi::*;
 use openclruntime::host::HostMemory;
 use std::ffi::c_int;
@@ -63,13 +63,15 @@ impl Mover for Grid<'_> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Operation {
+enum Operation {
     Sync,
     Upload,
     Download,
 }
 
 impl Operation {
+    const ALL: [Self; 3] = [Self::Sync, Self::Upload, Self::Download];
+
     fn name(self) -> &'static str {
         ["sync", "upload", "download"][self as usize]
     }
@@ -85,8 +87,8 @@ impl Operation {
     }
 
     /// Runs once on values that no earlier call has seen, and checks where they arrive.
-    pub fn check(self, session: &Session, mover: &dyn Mover, salt: u32) -> Result<()> {
-        let (from_device, from_host) = (salt, salt + 1);
+    fn check(self, session: &Session, mover: &dyn Mover) -> Result<()> {
+        let (from_device, from_host) = (2, 3);
         let (part, down, up, on_device) = match self {
             Self::Sync => (
                 Part::Layers,
@@ -104,11 +106,7 @@ impl Operation {
         } else {
             session.paint(&mover.device(OCLRT_WRITE)?, Salts::everywhere(from_device))?;
             mover.down(part)?;
-            let wrong = |(place, memory): (Place, _)| place.count_wrong_on_host(memory, down);
-            session.require_right(
-                mover.host().into_iter().map(wrong).sum(),
-                "the host's arrays",
-            )?;
+            session.check_host(&mover.host(), down)?;
         }
         if self != Self::Download {
             for (place, memory) in mover.host() {
@@ -121,12 +119,12 @@ impl Operation {
     }
 }
 
-pub fn jobs(options: &Options) -> Vec<Job> {
+pub fn jobs(scale: Scale) -> Vec<Job> {
     let mut jobs = Vec::new();
-    for operation in [Operation::Sync, Operation::Upload, Operation::Download] {
+    for operation in Operation::ALL {
         let shapes = match operation {
-            Operation::Sync => options.sync_shapes(),
-            _ => options.whole_shapes(),
+            Operation::Sync => scale.sync_shapes(),
+            _ => scale.whole_shapes(),
         };
         for shape in shapes {
             for (memory, storage) in [("plain", Storage::PLAIN), ("pinned", Storage::PINNED)] {
@@ -139,7 +137,34 @@ pub fn jobs(options: &Options) -> Vec<Job> {
             }
         }
     }
+    jobs.extend(model_jobs(scale.typical_shapes()[0]));
     jobs
+}
+
+fn model_jobs(shape: Shape) -> impl Iterator<Item = Job> {
+    let models = MemoryModel::ALL
+        .iter()
+        .filter(|model| **model != MemoryModel::Auto);
+    models.flat_map(move |&memory_model| {
+        Operation::ALL.map(|operation| {
+            let case = format!("{} {shape} {memory_model}", operation.name());
+            Job::new("model", case, move |bench| {
+                let bench = bench.under(Settings {
+                    memory_model,
+                    ..bench.settings.clone()
+                });
+                let seconds =
+                    time_library(&bench, operation, &shape, Storage::PINNED, WarmUp::LIBRARY)?;
+                with_baselines(
+                    &bench,
+                    operation,
+                    &shape,
+                    Storage::PLAIN,
+                    Figures::new(seconds),
+                )
+            })
+        })
+    })
 }
 
 fn measure(
@@ -162,16 +187,23 @@ fn measure(
             transfer_method.keyword(),
             Settings {
                 transfer_method,
-                ..session.settings.clone()
+                ..bench.settings.clone()
             },
         )
     });
-    let mut figures = bench.library(forced, |settings, warm_up| {
-        session.with_runtime(settings, |runtime| {
-            let grid = Grid::new(session, runtime, shape, storage)?;
-            time_library(bench, operation, &grid, warm_up)
-        })
+    let figures = bench.library(forced, |bench, warm_up| {
+        time_library(bench, operation, shape, storage, warm_up)
     })?;
+    with_baselines(bench, operation, shape, storage, figures)
+}
+
+fn with_baselines(
+    bench: &Bench,
+    operation: Operation,
+    shape: &Shape,
+    storage: Storage,
+    mut figures: Figures,
+) -> Result<Figures> {
     let (plain, pinned, pinned_kind) = match operation {
         Operation::Sync => ("rect-copies", "rect-copies-pinned", HostKind::PinnedHeap),
         _ => ("plain-call", "pinned-link", HostKind::Mapped),
@@ -186,25 +218,30 @@ fn measure(
     Ok(figures)
 }
 
-fn time_library(bench: &Bench, operation: Operation, grid: &Grid, warm_up: WarmUp) -> Result<f64> {
-    for (place, memory) in grid.host() {
-        place.touch(memory);
-    }
-    grid.paint(0, Salts::everywhere(1))?;
-    // Under the mapped models, a transfer has work only if the other side holds the arrays.
-    let prepare = || {
-        match operation {
-            Operation::Sync => Ok(()),
-            Operation::Upload => grid.hand_to_host(),
-            Operation::Download => grid.declare(0, OCLRT_DEVICE, OCLRT_WRITE),
-        }?;
-        grid.runtime.finish()
-    };
-    let seconds = bench
-        .timer
-        .median_after(warm_up, prepare, || operation.run(grid))?;
-    operation.check(bench.session, grid, 2)?;
-    Ok(seconds)
+fn time_library(
+    bench: &Bench,
+    operation: Operation,
+    shape: &Shape,
+    storage: Storage,
+    warm_up: WarmUp,
+) -> Result<f64> {
+    bench.on_grid(shape, storage, |grid| {
+        grid.touch_host();
+        grid.paint(0, Salts::everywhere(1))?;
+        // Under the mapped models, a transfer has work only if the other side holds the arrays.
+        let prepare = || {
+            match operation {
+                Operation::Sync => Ok(()),
+                Operation::Upload => grid.hand_to_host(),
+                Operation::Download => grid.declare(0, OCLRT_DEVICE, OCLRT_WRITE),
+            }?;
+            grid.runtime.finish()
+        };
+        let seconds = bench
+            .timer
+            .median_after(warm_up, prepare, || operation.run(grid))?;
+        operation.check(bench.session, grid).map(|()| seconds)
+    })
 }
 
 fn time_baseline(
@@ -214,6 +251,6 @@ fn time_baseline(
     kind: HostKind,
 ) -> Result<f64> {
     let twins = Twins::new(bench.session, shape, kind)?;
-    operation.check(bench.session, &twins, 2)?;
+    operation.check(bench.session, &twins)?;
     bench.timer.median(WarmUp::NONE, || operation.run(&twins))
 }

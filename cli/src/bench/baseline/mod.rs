@@ -1,15 +1,17 @@
 //! Other ways to do the library's jobs, and the hardware's limits. They use thin wrappers of
 //! OpenCL and MPI, and none of the library's transfers or plans.
 
+mod device_copies;
 mod exchange;
 mod routes;
 mod twins;
 
+pub use device_copies::{bandwidth_limit, buffer_copies, rect_copies};
 pub use exchange::StagedExchange;
 pub use routes::{Scheme, bytes_to_other_ranks};
 pub use twins::{HostKind, Twins};
 
-use super::{Bench, WarmUp};
+use super::{Bench, Figures, WarmUp};
 use crate::pattern::{DeviceArray, Place};
 use anyhow::Result;
 use opencl3::error_codes::ClError;
@@ -60,21 +62,23 @@ pub fn allocate(device: &Device, places: &[Place]) -> Result<Vec<DeviceArray>> {
         Ok(DeviceArray {
             buffer,
             offset: 0,
+            components_first: false,
             place,
         })
     };
     places.iter().map(array).collect()
 }
 
+/// Adds the time in which `bytes` cross the link one way.
+pub fn link_limit(bench: &Bench, figures: &mut Figures, bytes: usize) -> Result<()> {
+    bench.limit(figures, "link", || Ok(bytes as f64 / link_speed(bench)?))
+}
+
 /// Bytes a second from the device to pinned memory, with rank 0 alone on the link.
-pub fn link_speed(bench: &Bench) -> Result<f64> {
+fn link_speed(bench: &Bench) -> Result<f64> {
     bench.once("link".into(), || {
         let (device, is_root) = (&bench.session.device, bench.session.world.is_root());
-        let bytes = if bench.options.quick {
-            16 << 20
-        } else {
-            64 << 20
-        };
+        let bytes = bench.scale.pick(16 << 20, 64 << 20);
         let size = if is_root { bytes } else { 1 };
         let (buffer, host) = (device.allocate(size as u64)?, Pinned::new(device, size)?);
         device.queue.fill(&buffer, 0, size as u64, &[1])?;
