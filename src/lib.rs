@@ -1,5 +1,7 @@
 //! Keeps a simulation's grid variables on an OpenCL device and fills their ghost zones.
 
+/// cbindgen:ignore
+pub mod cactus;
 pub mod comm;
 pub mod config;
 pub mod device;

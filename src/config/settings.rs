@@ -143,6 +143,8 @@ settings! {
         tile_size_x: usize,
         tile_size_y: usize,
         tile_size_z: usize,
+        host_routines: String,
+        check_declarations: bool,
         + accelerator: AcceleratorSettings,
         + /// The parameters without effect that were set, as `Thorn::name`.
         ignored: Vec<&'static str>,
@@ -154,10 +156,6 @@ settings! {
     AcceleratorSettings of ACCELERATOR {
         verbose: bool,
         veryverbose: bool,
-        copy_back_every: usize,
-        copy_back_vars: String,
-        copy_back_all_timelevels: bool,
-        copy_back_all_written_variables_in_analysis: bool,
         only_reads_current_timelevel: bool,
         only_writes_current_timelevel: bool,
     }

@@ -1,5 +1,6 @@
 //! `OpenCLRunTime_CallKernel`, which `OpenCLRunTime.h` declares.
 
+use super::cactus;
 use super::handle::with_simulation;
 use super::pointers::{list, required, text};
 use crate::Result;
@@ -152,6 +153,11 @@ pub unsafe extern "C" fn OpenCLRunTime_CallKernel(
             })
         }
     };
+    if cactus::is_cactus(cctk_gh) {
+        return cactus::serve(|thorn| {
+            call(&mut |kernel, variables, bounds| thorn.call_kernel(kernel, variables, bounds))
+        });
+    }
     with_simulation(cctk_gh.cast(), |simulation| {
         call(&mut |kernel, variables, bounds| simulation.call_kernel(kernel, variables, bounds))
     })

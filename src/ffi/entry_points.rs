@@ -1,5 +1,6 @@
 //! The seven functions that the original thorn provides, under their original signatures.
 
+use super::cactus;
 use super::handle::with_simulation;
 use super::pointers::{list, required};
 use crate::Result;
@@ -8,37 +9,48 @@ use std::ffi::{c_int, c_void};
 
 /// # Safety
 /// Each list is null, or has `count` entries.
+pub(super) unsafe fn entries(
+    [variables, levels, timelevels]: [*const c_int; 3],
+    count: c_int,
+) -> Result<Vec<Entry>> {
+    // SAFETY: the caller vouches for the lists.
+    let entries = unsafe {
+        let places = list(variables, count, "vars")?
+            .iter()
+            .zip(list(levels, count, "rls")?);
+        places.zip(list(timelevels, count, "tls")?)
+    };
+    Ok(entries
+        .map(|((&variable, &level), &timelevel)| Entry {
+            variable,
+            level,
+            timelevel,
+        })
+        .collect())
+}
+
+/// # Safety
+/// As for [`entries`].
 unsafe fn dispatch(
     entry_point: EntryPoint,
     host: *const c_void,
-    [variables, levels, timelevels]: [*const c_int; 3],
+    lists: [*const c_int; 3],
     count: c_int,
     moved: Option<&mut c_int>,
 ) -> c_int {
-    // SAFETY: the caller vouches for the lists.
-    let lists = unsafe {
-        [
-            list(variables, count, "vars"),
-            list(levels, count, "rls"),
-            list(timelevels, count, "tls"),
-        ]
-    };
     let run = |call: &mut dyn FnMut(&[Entry]) -> Result<bool>| {
-        let ([variables, levels, timelevels], moved) = (lists, required(moved, "moved")?);
-        let entries = variables?.iter().zip(levels?).zip(timelevels?);
-        let entries: Vec<_> = entries
-            .map(|((&variable, &level), &timelevel)| Entry {
-                variable,
-                level,
-                timelevel,
-            })
-            .collect();
+        let moved = required(moved, "moved")?;
+        // SAFETY: the caller vouches for the lists.
+        let entries = unsafe { entries(lists, count) }?;
         *moved = 0;
         *moved = call(&entries)
             .map_err(|error| error.context(entry_point.name()))?
             .into();
         Ok(())
     };
+    if cactus::is_cactus(host) {
+        return cactus::serve(|thorn| run(&mut |entries| thorn.entry_point(entry_point, entries)));
+    }
     with_simulation(host.cast(), |simulation| {
         run(&mut |entries| simulation.call(entry_point, entries))
     })

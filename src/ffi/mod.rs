@@ -7,6 +7,8 @@
 
 mod arrays;
 mod blocks;
+/// cbindgen:ignore
+mod cactus;
 mod call_kernel;
 mod copy;
 mod entry_points;

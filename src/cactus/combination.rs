@@ -1,0 +1,170 @@
+//! `LinearCombination`, through which MoL does its arithmetic.
+
+use super::Thorn;
+use super::declaration::Effect;
+use super::flesh::reals;
+use crate::Result;
+use crate::error::{ensure, error};
+use crate::host::{ElementType, HostMemory, Key};
+use crate::kernel::LinearCombination;
+use crate::store::Intent;
+use rustc_hash::FxHashSet;
+use std::cell::Cell;
+
+/// A sum of this many points stays in the first-level cache while its terms are added.
+const CHUNK: usize = 512;
+
+/// MoL hands over every variable, also those that no kernel uses. A combination goes to the
+/// device only if one of its operands is known to belong there.
+#[derive(Default)]
+pub(super) struct DeviceSlots {
+    /// Those that a kernel has taken.
+    pub variables: FxHashSet<u32>,
+    /// MoL's scratch timelevels, each of which serves one variable.
+    targets: FxHashSet<(u32, i32)>,
+    kernels: LinearCombination,
+}
+
+impl Thorn {
+    /// Sets `target` to `scale` times itself plus each source times its factor. An operand is
+    /// a variable and a timelevel.
+    pub fn combine(
+        &mut self,
+        target: (i32, i32),
+        scale: f64,
+        sources: &[(i32, i32, f64)],
+    ) -> Result<()> {
+        let target = (self.variables.checked(target.0)?, target.1);
+        let (mut operands, mut factors) = (vec![target], Vec::new());
+        for &(variable, timelevel, factor) in sources {
+            operands.push((self.variables.checked(variable)?, timelevel));
+            factors.push(factor);
+        }
+        let kind = |&(index, _): &(u32, i32)| {
+            let variable = &self.variables[index];
+            (variable.reals_per_element, variable.is_grid_function)
+        };
+        ensure!(
+            kind(&target).0 > 0 && operands.iter().all(|each| kind(each) == kind(&target)),
+            Invalid,
+            "the operands of a linear combination for {} must be all real or all complex, and of one group type",
+            self.variables[target.0].name
+        );
+        let DeviceSlots {
+            variables, targets, ..
+        } = &self.device_slots;
+        let belongs = operands
+            .iter()
+            .any(|each| variables.contains(&each.0) || targets.contains(each));
+        // The host is wholly current for an undeclared routine, and must be so again afterwards.
+        let is_undeclared = self
+            .routines
+            .current()
+            .is_some_and(|routine| routine.effect == Effect::Unknown);
+        if belongs && !is_undeclared {
+            self.combine_on_device(&operands, scale, &factors)
+        } else {
+            self.combine_on_host(&operands, scale, &factors)
+        }
+    }
+
+    fn combine_on_device(
+        &mut self,
+        operands: &[(u32, i32)],
+        scale: f64,
+        factors: &[f64],
+    ) -> Result<()> {
+        self.device_slots.targets.insert(operands[0]);
+        let mut kernels = std::mem::take(&mut self.device_slots.kernels);
+        self.on_component("LinearCombination", |store, local| {
+            let mut keys = Vec::with_capacity(operands.len());
+            for &(variable, timelevel) in operands {
+                let key = local.key(variable as i32, timelevel)?;
+                local.adopt(store, key)?;
+                keys.push(key);
+            }
+            let terms: Vec<_> = keys[1..]
+                .iter()
+                .copied()
+                .zip(factors.iter().copied())
+                .collect();
+            store.counters.set_cause("LinearCombination");
+            kernels.run_on_parts(store, ElementType::F64, keys[0], scale, &terms)
+        })?;
+        self.device_slots.kernels = kernels;
+        self.serve_routine()
+    }
+
+    fn combine_on_host(
+        &mut self,
+        operands: &[(u32, i32)],
+        scale: f64,
+        factors: &[f64],
+    ) -> Result<()> {
+        let mut arrays = Vec::new();
+        for &(index, timelevel) in operands {
+            let variable = &self.variables[index];
+            let array = timelevel
+                .try_into()
+                .ok()
+                .and_then(|at| self.flesh.data(index, variable, at));
+            arrays.push(array.ok_or_else(|| {
+                error!(
+                    Invalid,
+                    "{} has no storage for timelevel {timelevel} in this mode", variable.name
+                )
+            })?);
+        }
+        ensure!(
+            arrays.iter().all(|array| array.size() == arrays[0].size()),
+            Invalid,
+            "the operands of a linear combination for {} differ in size",
+            self.variables[operands[0].0].name
+        );
+        let position = self.position()?;
+        let among = |operands: &[(u32, i32)], intent| {
+            let is_operand = |key: Key| operands.contains(&(key.variable, key.timelevel as i32));
+            self.held_whole(intent, |key| position.reaches(key) && is_operand(key))
+        };
+        let intent = if scale == 0.0 {
+            Intent::Write
+        } else {
+            Intent::Update
+        };
+        let accesses = [
+            among(&operands[1..], Intent::Read),
+            among(&operands[..1], intent),
+        ];
+        self.give_host("LinearCombination", &accesses.concat())?;
+        let own = (scale != 0.0).then_some((&arrays[0], scale));
+        let terms: Vec<_> = own
+            .into_iter()
+            .chain(arrays[1..].iter().zip(factors.iter().copied()))
+            .collect();
+        sum(reals(&arrays[0]), &terms);
+        Ok(())
+    }
+}
+
+/// Adds from left to right, as MoL does.
+fn sum(target: &[Cell<f64>], terms: &[(&HostMemory, f64)]) {
+    let Some((&(first, first_factor), rest)) = terms.split_first() else {
+        return target.iter().for_each(|cell| cell.set(0.0));
+    };
+    let mut sums = [0.0; CHUNK];
+    for (chunk, start) in target.chunks(CHUNK).zip((0..).step_by(CHUNK)) {
+        let sums = &mut sums[..chunk.len()];
+        for (sum, value) in sums.iter_mut().zip(&reals(first)[start..]) {
+            *sum = first_factor * value.get();
+        }
+        for &(array, factor) in rest {
+            for (sum, value) in sums.iter_mut().zip(&reals(array)[start..]) {
+                *sum += factor * value.get();
+            }
+        }
+        chunk
+            .iter()
+            .zip(sums)
+            .for_each(|(cell, sum)| cell.set(*sum));
+    }
+}
