@@ -1,6 +1,7 @@
 # make          builds the library, the tool and the examples into build/
 # make run      evolves a wave on two ranks
 # make test     runs the test suite
+# make test-cactus CACTUS_EXE=...  compares device and host-only runs in a built Cactus
 # make stage    gathers the built test suite in build/stage, for a machine without compilers
 # make install  installs under PREFIX
 # make dist     writes a source archive that builds offline
@@ -85,6 +86,10 @@ run:
 test:
 	@packaging/prerequisites --install build run test
 	@$(MAKE) cargo-test WERROR=-Werror
+
+.PHONY: test-cactus
+test-cactus:
+	test/cactus/run.sh $(CASES)
 
 .PHONY: cargo-test
 cargo-test: programs
