@@ -33,6 +33,7 @@ impl Comm {
     }
 
     /// Duplicates the host's communicator, given as `MPI_Comm_c2f` returns it.
+    #[cfg_attr(not(feature = "mpi"), allow(unreachable_code, unused_variables))]
     pub fn from_fortran_handle(handle: i32) -> Result<Self> {
         let hosts = mpi::Communicator::borrow(handle)?;
         let (rank, size) = hosts.rank_and_size()?;
