@@ -121,10 +121,15 @@ prerequisites:
 
 .PHONY: cargo-build
 cargo-build: prerequisites
-	$(CARGO) build $(CARGO_FLAGS) $(PACKAGES) --lib --bins --examples
+	$(CARGO) build $(CARGO_FLAGS) $(PACKAGES)
 
-$(FROM_CARGO) $(BUILD)/examples/heat: $(BUILD)/%: cargo-build
+$(FROM_CARGO): $(BUILD)/%: cargo-build
 	@cmp -s $(ARTIFACTS)/$* $@ || install -D $(ARTIFACTS)/$* $@
+
+# Apart from the rest, since an example brings in the tests' dependencies.
+$(BUILD)/examples/heat: $(FROM_CARGO) FORCE
+	$(CARGO) build $(CARGO_FLAGS) $(PACKAGES) --examples
+	@install -D $(ARTIFACTS)/examples/heat $@
 
 # C and Fortran. Without contraction, and with scalar sines, both give the same bits.
 
