@@ -46,6 +46,10 @@ impl Rect {
         }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.shape.iter().product()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.shape.contains(&0)
     }
@@ -174,18 +178,13 @@ impl Queue {
         &self,
         event: Event,
         name: &str,
-        rect: &Rect,
+        bytes: usize,
         began: Option<Instant>,
     ) -> Result<Event> {
         if let (Some(profiler), Some(began)) = (&self.profiler, began) {
             // SAFETY: we hold the event.
             let shared = unsafe { Event::adopt(event.get()) }?;
-            profiler.watch(
-                shared,
-                name,
-                rect.shape.iter().product::<usize>() as u64,
-                began,
-            );
+            profiler.watch(shared, name, bytes as u64, began);
         }
         Ok(event)
     }
@@ -222,7 +221,12 @@ impl Queue {
                 )
             }
         };
-        self.watched(enqueued(raw, "reading a buffer")?, "download", rect, began)
+        self.watched(
+            enqueued(raw, "reading a buffer")?,
+            "download",
+            rect.bytes(),
+            began,
+        )
     }
 
     pub fn write(&self, buffer: &Buffer, host: HostMemory, rect: &Rect) -> Result<Event> {
@@ -257,7 +261,12 @@ impl Queue {
                 )
             }
         };
-        self.watched(enqueued(raw, "writing a buffer")?, "upload", rect, began)
+        self.watched(
+            enqueued(raw, "writing a buffer")?,
+            "upload",
+            rect.bytes(),
+            began,
+        )
     }
 
     /// Repeats `pattern`, whose length is a power of two that divides `offset` and `size`.
@@ -342,8 +351,32 @@ impl Queue {
         if size.contains(&0) {
             return Ok(());
         }
+        self.enqueue_kernel(kernel, [first, size], group, false)
+            .map(drop)
+    }
+
+    /// As [`Self::launch`] for a range that is not empty, with an event for its end.
+    pub fn launch_with_event(
+        &self,
+        kernel: &Kernel,
+        size: [usize; 3],
+        group: Option<[usize; 3]>,
+    ) -> Result<Event> {
+        Ok(self
+            .enqueue_kernel(kernel, [[0; 3], size], group, true)?
+            .expect("an event was asked for"))
+    }
+
+    fn enqueue_kernel(
+        &self,
+        kernel: &Kernel,
+        [first, size]: [[usize; 3]; 2],
+        group: Option<[usize; 3]>,
+        wants_event: bool,
+    ) -> Result<Option<Event>> {
         let group = group.as_ref().map_or(null(), |shape| shape.as_ptr());
         let (began, mut event) = (self.now(), null_mut());
+        let wants_event = wants_event || began.is_some();
         // An event slows a launch, so cl3's wrapper, which always asks for one, is passed by.
         // Each array has three entries; the kernel answers for what it touches.
         let status = cl3::load_library().as_ref().ok().and_then(|loader| {
@@ -356,17 +389,20 @@ impl Queue {
                 group,
                 0,
                 null(),
-                began.map_or(null_mut(), |_| &raw mut event),
+                if wants_event {
+                    &raw mut event
+                } else {
+                    null_mut()
+                },
             )
         });
         match status.unwrap_or(opencl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE) {
             0 => {}
             code => return Err(code).check("clEnqueueNDRangeKernel"),
         }
-        if let (Some(profiler), Some(began)) = (&self.profiler, began) {
-            profiler.watch(enqueued(Ok(event), "a launch")?, &kernel.label, 0, began);
-        }
-        Ok(())
+        wants_event
+            .then(|| self.watched(enqueued(Ok(event), "a launch")?, &kernel.label, 0, began))
+            .transpose()
     }
 }
 

@@ -15,6 +15,8 @@ use std::sync::Arc;
 
 /// Each window takes a communicator, and MPICH has only 2,048. Further plans send messages.
 const MAX_WINDOWS: usize = 64;
+/// Below this, the two copies of a staged message cost more than the message itself.
+const SMALL_POST_BYTES: usize = 128 << 10;
 const PAGE: usize = 4096;
 /// Room for what MPI keeps beside a window.
 const MPI_OWN_BYTES: u64 = 1 << 20;
@@ -182,7 +184,8 @@ impl Mailbox {
             if post.bytes == 0 {
                 return Ok((None, Vec::new()));
             }
-            let is_free = transport == Transport::Auto && device.info.shares_host_memory;
+            let is_free = transport == Transport::Auto
+                && (device.info.shares_host_memory || post.bytes < SMALL_POST_BYTES);
             let new_tray = |is_zero_copy| Tray::new(device, post.bytes, side, is_zero_copy);
             let tray = match is_free && device.offers_zero_copy() {
                 true => new_tray(true).or_else(|_| new_tray(false)),
@@ -289,11 +292,13 @@ fn open_window(
     if node.size() == 1 || side == Side::Host || Arc::strong_count(&network.windows) > MAX_WINDOWS {
         return Ok(None);
     }
+    let is_small =
+        runtime.settings.exchange_transport == Transport::Auto && bytes < SMALL_POST_BYTES;
     // MPI puts windows in this folder, and one that does not fit there ends in a bus error.
     let room = rustix::fs::statvfs("/dev/shm").map_or(0, |disk| disk.f_bavail * disk.f_frsize);
     let fits = own_bytes as u64 * u64::from(node.size()) + MPI_OWN_BYTES <= room / 2;
-    let [all_can] = node.min([i64::from(is_wanted && fits)])?;
-    if all_can == 0 {
+    let [all_can, all_are_small] = node.min([is_wanted && fits, is_small].map(i64::from))?;
+    if all_can == 0 || all_are_small == 1 {
         return Ok(None);
     }
     node.shared_window(own_bytes)

@@ -12,6 +12,7 @@ mod ownership;
 mod patch;
 mod region;
 mod region_set;
+mod set_memo;
 mod stencil;
 
 pub use box_copy::{BoxCopy, End};

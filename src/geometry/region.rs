@@ -63,7 +63,7 @@ impl Region {
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {
-        !self.intersection(other).is_empty()
+        (0..4).all(|axis| self.lo[axis].max(other.lo[axis]) < self.hi[axis].min(other.hi[axis]))
     }
 
     /// The same box with another range on one axis.

@@ -1,9 +1,11 @@
 //! A set of grid points, kept as disjoint boxes.
 
 use super::Region;
+use super::set_memo::{Operation, remembered};
 use smallvec::SmallVec;
 
-#[derive(Clone, Debug, Default)]
+/// Two sets compare equal only if they are also cut into the same boxes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct RegionSet {
     boxes: SmallVec<[Region; 1]>,
 }
@@ -31,8 +33,15 @@ impl RegionSet {
 
     pub fn contains(&self, region: &Region) -> bool {
         let common = |own: &Region| own.intersection(region).volume();
-        self.boxes.first().is_some_and(|own| own.contains(region))
+        self.boxes.iter().any(|own| own.contains(region))
             || self.boxes.iter().map(common).sum::<u64>() == region.volume()
+    }
+
+    pub fn contains_all(&self, other: &Self) -> bool {
+        match self.boxes() {
+            [only] => other.boxes.iter().all(|region| only.contains(region)),
+            _ => other.difference(self).is_empty(),
+        }
     }
 
     pub fn overlaps(&self, region: &Region) -> bool {
@@ -53,29 +62,21 @@ impl RegionSet {
         }
     }
 
-    pub fn remove(&mut self, hole: &Region) {
-        if !self.overlaps(hole) {
-            return;
-        }
-        let mut cut = SmallVec::<[Region; 8]>::new();
-        self.boxes.retain(|own| {
-            let hit = own.overlaps(hole);
-            if hit {
-                cut.extend(own.minus(hole));
-            }
-            !hit
-        });
-        for piece in cut {
-            self.push_joined(piece);
+    pub fn insert_all(&mut self, other: &Self) {
+        if self.is_empty() {
+            self.clone_from(other);
+        } else if !other.is_empty() {
+            *self = remembered(Operation::Union, [self, other], || {
+                let mut union = self.clone();
+                other.boxes.iter().for_each(|region| union.insert(*region));
+                union
+            });
         }
     }
 
-    pub fn insert_all(&mut self, other: &Self) {
-        if self.is_empty() {
-            return self.clone_from(other);
-        }
-        for region in &other.boxes {
-            self.insert(*region);
+    pub fn remove_all(&mut self, other: &Self) {
+        if !self.is_empty() {
+            *self = self.difference(other);
         }
     }
 
@@ -85,10 +86,19 @@ impl RegionSet {
         self
     }
 
-    pub fn remove_all(&mut self, other: &Self) {
-        if !self.is_empty() {
-            other.boxes.iter().for_each(|hole| self.remove(hole));
-        }
+    /// The points that `other` has too. A box that it has whole stays whole.
+    #[must_use]
+    pub fn common(&self, other: &Self) -> Self {
+        remembered(Operation::Intersection, [self, other], || {
+            let shared = |own: &Region| {
+                if other.contains(own) {
+                    Self::from(*own)
+                } else {
+                    other.within(own)
+                }
+            };
+            Self::of_disjoint(self.boxes.iter().flat_map(|own| shared(own).boxes))
+        })
     }
 
     /// The part of the set inside `region`.
@@ -96,6 +106,30 @@ impl RegionSet {
     pub fn within(&self, region: &Region) -> Self {
         let common = self.boxes.iter().map(|own| own.intersection(region));
         Self::of_disjoint(common.filter(|piece| !piece.is_empty()))
+    }
+
+    fn difference(&self, other: &Self) -> Self {
+        if self.is_empty() || other.is_empty() {
+            return self.clone();
+        }
+        remembered(Operation::Difference, [self, other], || {
+            let mut rest = self.clone();
+            other.boxes.iter().for_each(|hole| rest.remove(hole));
+            rest
+        })
+    }
+
+    fn remove(&mut self, hole: &Region) {
+        let cut: SmallVec<[Region; 8]> = self
+            .boxes
+            .iter()
+            .filter(|own| own.overlaps(hole))
+            .flat_map(|own| own.minus(hole))
+            .collect();
+        self.boxes.retain(|own| !own.overlaps(hole));
+        for piece in cut {
+            self.push_joined(piece);
+        }
     }
 
     /// Adds a box that overlaps no other, joined with each that it continues.
@@ -117,8 +151,7 @@ fn hull(a: Region, b: Region) -> Region {
 
 impl From<Region> for RegionSet {
     fn from(region: Region) -> Self {
-        let boxes = Some(region).into_iter().filter(|r| !r.is_empty()).collect();
-        Self { boxes }
+        Self::of_disjoint(Some(region).into_iter().filter(|region| !region.is_empty()))
     }
 }
 

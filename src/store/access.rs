@@ -111,11 +111,8 @@ impl Store {
                 }) => {}
                 Some(_) if !intent.reads() || slot.has(side, regions) => {}
                 Some(_) => {
-                    let missing = regions
-                        .boxes()
-                        .iter()
-                        .map(|region| slot.missing(side, region));
-                    for missing in missing.filter(|missing| !missing.is_empty()) {
+                    let missing = slot.missing(side, regions);
+                    if !missing.is_empty() {
                         moves.entry(*key).or_default().insert_all(&missing);
                     }
                 }
@@ -165,13 +162,21 @@ impl Store {
             return Ok(());
         }
         let start = Instant::now();
-        let mut batch = Batch::default();
+        let (mut batch, mut shape, mut copies) = (Batch::default(), None, Vec::new());
         for (key, regions) in moves {
             self.count_crossing(*key)?;
             let (host, ..) = self.locate(Side::Host, *key)?;
             let (device, offset, layout) = self.locate(Side::Device, *key)?;
-            for region in regions.boxes() {
-                let upload = BoxCopy::in_place(&layout, region).shifted(0, offset);
+            // Most often the array before had the same boxes.
+            if shape.replace((layout, regions)) != Some((layout, regions)) {
+                copies = regions
+                    .boxes()
+                    .iter()
+                    .map(|region| BoxCopy::in_place(&layout, region))
+                    .collect();
+            }
+            for copy in &copies {
+                let upload = copy.shifted(0, offset);
                 match side {
                     Side::Device => batch.push(&host, &device, upload),
                     Side::Host => batch.push(&device, &host, upload.reversed()),
@@ -228,7 +233,8 @@ impl Store {
         if side == Side::Host {
             // A map may overwrite the array, so the buffer first gets what the host wrote
             // while the device owned it.
-            let newer = |slot: &Slot| slot.missing(Side::Device, &slot.array.layout.region());
+            let newer =
+                |slot: &Slot| slot.missing(Side::Device, &slot.array.layout.region().into());
             let slots = keys.iter().map(|key| (*key, &self.slots.0[key]));
             let mappable =
                 slots.filter(|(_, slot)| matches!(slot.backing, Some(Backing::Mappable { .. })));

@@ -129,9 +129,7 @@ impl Store {
         self.check_defined(reads)?;
         for read in reads {
             let [on_host, on_device] = &mut self.slots.get_mut(read.key)?.current;
-            for region in read.regions.boxes() {
-                on_host.remove_all(&on_device.within(region));
-            }
+            on_host.remove_all(&read.regions.common(on_device));
         }
         self.prepare(Side::Host, reads)
     }

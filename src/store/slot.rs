@@ -110,18 +110,13 @@ impl Slot {
     /// Whether `side` has all of `regions`; at once if it has the whole array.
     pub fn has(&self, side: Side, regions: &RegionSet) -> bool {
         let current = &self.current[side as usize];
-        current.boxes() == [self.array.layout.region()]
-            || regions
-                .boxes()
-                .iter()
-                .all(|region| current.contains(region))
+        current.boxes() == [self.array.layout.region()] || current.contains_all(regions)
     }
 
-    /// The points of `region` that only the other side has.
-    pub fn missing(&self, side: Side, region: &Region) -> RegionSet {
-        self.current[side.other() as usize]
-            .within(region)
-            .minus(&self.current[side as usize])
+    /// The points of `regions` that only the other side has.
+    pub fn missing(&self, side: Side, regions: &RegionSet) -> RegionSet {
+        let lacking = regions.clone().minus(&self.current[side as usize]);
+        lacking.common(&self.current[side.other() as usize])
     }
 
     /// Notes that `side` now has all that the other has.

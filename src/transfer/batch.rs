@@ -46,6 +46,9 @@ pub struct Memories {
 
 impl Memories {
     pub fn index_of(&mut self, memory: &Memory) -> u32 {
+        if self.list.last().is_some_and(|last| last == memory) {
+            return self.count() - 1;
+        }
         *self.indices.entry(memory.identity()).or_insert_with(|| {
             self.list.push(memory.clone());
             self.list.len() as u32 - 1

@@ -54,10 +54,9 @@ impl Crossing {
             let mut chosen = items.iter().filter(|item| chosen(item));
             chosen.try_for_each(|item| direct::enqueue(&queue, batch, item, direction))
         };
-        let (is_mixed, is_zero_copy) = (
-            method == TransferMethod::Mixed,
-            method == TransferMethod::ZeroCopy,
-        );
+        let is_mixed = method == TransferMethod::Mixed;
+        let is_zero_copy =
+            method == TransferMethod::ZeroCopy || is_mixed && tools.device.offers_zero_copy();
         let staged = match method {
             TransferMethod::Direct => None,
             _ => match self.staged_plan(items, tools, is_mixed, is_zero_copy) {
@@ -68,7 +67,7 @@ impl Crossing {
         };
         match staged {
             None => send(|_| true)?,
-            Some(plan) if is_mixed => plan.run(batch, tools, false, || send(suits_dma))?,
+            Some(plan) if is_mixed => plan.run(batch, tools, is_zero_copy, || send(suits_dma))?,
             Some(plan) => return plan.run(batch, tools, is_zero_copy, || Ok(())),
         }
         queue.finish()

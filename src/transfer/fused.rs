@@ -2,7 +2,7 @@
 
 use super::batch::{Item, interleave};
 use crate::Result;
-use crate::device::{Buffer, Device, DeviceInfo, DeviceKind, Kernel};
+use crate::device::{Buffer, Device, DeviceInfo, DeviceKind, Event, Kernel};
 use crate::geometry::BoxCopy;
 use bytemuck::NoUninit;
 use std::sync::Arc;
@@ -33,7 +33,7 @@ impl Tiling {
         let group_size = device.max_group_size.min(128);
         Self {
             group_size,
-            tile_units: 4 * group_size as u32,
+            tile_units: 2 * group_size as u32,
             widest_unit,
         }
     }
@@ -90,6 +90,8 @@ impl Descriptor {
 pub(super) struct CopyKernel {
     device: Arc<Device>,
     kernel: Option<Kernel>,
+    /// The buffer parameters from this one on are known to be null.
+    buffers_set: usize,
 }
 
 impl CopyKernel {
@@ -97,10 +99,16 @@ impl CopyKernel {
         Self {
             device,
             kernel: None,
+            buffers_set: BUFFERS_PER_LAUNCH,
         }
     }
 
-    fn launch<'a>(&mut self, launch: &Launch, buffer: &impl Fn(u32) -> &'a Buffer) -> Result<()> {
+    fn launch<'a>(
+        &mut self,
+        launch: &Launch,
+        buffer: &impl Fn(u32) -> &'a Buffer,
+        wants_event: bool,
+    ) -> Result<Option<Event>> {
         let Tiling {
             group_size,
             tile_units,
@@ -119,17 +127,24 @@ impl CopyKernel {
         };
         kernel.set_buffer(0, Some(&launch.descriptors))?;
         kernel.set_buffer(1, Some(&launch.tiles))?;
-        for slot in 0..BUFFERS_PER_LAUNCH {
+        let used = launch.memories.len().min(BUFFERS_PER_LAUNCH);
+        self.buffers_set = self.buffers_set.max(used);
+        for slot in 0..self.buffers_set {
             kernel.set_buffer(
                 2 + slot,
                 launch.memories.get(slot).map(|&index| buffer(index)),
             )?;
         }
-        self.device.queue.launch(
-            kernel,
+        self.buffers_set = used;
+        let (queue, size, group) = (
+            &self.device.queue,
             [launch.groups * group_size, 1, 1],
             Some([group_size, 1, 1]),
-        )
+        );
+        match wants_event {
+            true => queue.launch_with_event(kernel, size, group).map(Some),
+            false => queue.launch(kernel, size, group).map(|()| None),
+        }
     }
 }
 
@@ -200,13 +215,16 @@ impl DeviceCopies {
         Ok((launch, taken))
     }
 
+    /// With `wants_event`, returns one for the end of the copies unless there are none.
     pub(super) fn enqueue<'a>(
         &self,
         kernel: &mut CopyKernel,
         buffer: impl Fn(u32) -> &'a Buffer,
-    ) -> Result<()> {
-        self.launches
-            .iter()
-            .try_for_each(|launch| kernel.launch(launch, &buffer))
+        wants_event: bool,
+    ) -> Result<Option<Event>> {
+        let mut launches = self.launches.iter().zip(1..);
+        launches.try_fold(None, |_, (launch, count)| {
+            kernel.launch(launch, &buffer, wants_event && count == self.launches.len())
+        })
     }
 }

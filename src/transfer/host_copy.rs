@@ -33,51 +33,85 @@ pub(super) fn execute(copy: &BoxCopy, from: HostMemory, to: HostMemory) {
     }
 }
 
-/// With `MOST` above 0, the run is more than half of that and at most that, and moves as two
-/// halves of a fixed size that may overlap, which is far cheaper than calling `memcpy`.
-///
 /// # Safety
 /// `from` and `to` point to the first runs of the copy, all of which lies in valid memory.
 unsafe fn copy_runs<const MOST: usize>(copy: &BoxCopy, from: *mut u8, to: *mut u8) {
-    let BoxCopy { run, counts, .. } = *copy;
-    let (run, from_strides, to_strides) = (run as usize, copy.from.strides, copy.to.strides);
-    let row_axis = usize::from(counts[0] < PREFETCH_ROWS / 2);
-    let ahead = |strides: [i64; 4]| (PREFETCH_ROWS * strides[row_axis]) as isize;
-    let (from_ahead, to_ahead) = (ahead(from_strides), ahead(to_strides));
-    for l in 0..counts[3] {
-        for k in 0..counts[2] {
-            for j in 0..counts[1] {
-                let row = |start: *mut u8, s: [i64; 4]| {
-                    start.wrapping_offset((j * s[1] + k * s[2] + l * s[3]) as isize)
-                };
-                let (mut from, mut to) = (row(from, from_strides), row(to, to_strides));
-                for _ in 0..counts[0] {
-                    // SAFETY: this is one run of the copy.
-                    unsafe {
-                        if MOST == 0 {
-                            copy_nonoverlapping(from, to, run);
-                        } else {
-                            prefetch(from.wrapping_offset(from_ahead));
-                            prefetch(to.wrapping_offset(to_ahead));
-                            let (half, tail) = (MOST / 2, run - MOST / 2);
-                            copy_nonoverlapping(from, to, half);
-                            copy_nonoverlapping(from.add(tail), to.add(tail), half);
+    // SAFETY: the caller vouches for the copy.
+    unsafe {
+        match copy.counts[0] {
+            2 => copy_rows::<MOST, 2>(copy, from, to),
+            _ => copy_rows::<MOST, 1>(copy, from, to),
+        }
+    }
+}
+
+/// A row has `RUNS` runs: two if the first axis has just two, as a pair of faces has.
+///
+/// # Safety
+/// As for [`copy_runs`].
+unsafe fn copy_rows<const MOST: usize, const RUNS: usize>(
+    copy: &BoxCopy,
+    from: *mut u8,
+    to: *mut u8,
+) {
+    let (row_axis, run) = (RUNS - 1, copy.run as usize);
+    let steps = |axis: usize| {
+        [
+            copy.from.strides[axis] as isize,
+            copy.to.strides[axis] as isize,
+        ]
+    };
+    let advanced = |[from, to]: [*mut u8; 2], axis: usize, by: i64| {
+        let [from_step, to_step] = steps(axis).map(|step| step * by as isize);
+        [from.wrapping_offset(from_step), to.wrapping_offset(to_step)]
+    };
+    let planes = if RUNS == 1 { copy.counts[1] } else { 1 };
+    for l in 0..copy.counts[3] {
+        for k in 0..copy.counts[2] {
+            for j in 0..planes {
+                let mut row = advanced(advanced(advanced([from, to], 3, l), 2, k), 1, j);
+                for _ in 0..copy.counts[row_axis] {
+                    for n in 0..RUNS {
+                        let ends = advanced(row, 0, n as i64);
+                        if MOST > 0 {
+                            advanced(ends, row_axis, PREFETCH_ROWS)
+                                .into_iter()
+                                .for_each(prefetch);
                         }
+                        // SAFETY: this is one run of the copy.
+                        unsafe { copy_run::<MOST>(ends, run) };
                     }
-                    from = from.wrapping_offset(from_strides[0] as isize);
-                    to = to.wrapping_offset(to_strides[0] as isize);
+                    row = advanced(row, row_axis, 1);
                 }
             }
         }
     }
 }
 
+/// With `MOST` above 0, the run is at least half of that and at most that, and moves as two
+/// halves of a fixed size that may overlap, which is far cheaper than calling `memcpy`.
+///
+/// # Safety
+/// Both point to `run` bytes.
+#[inline(always)]
+unsafe fn copy_run<const MOST: usize>([from, to]: [*mut u8; 2], run: usize) {
+    // SAFETY: every byte copied lies within the run.
+    unsafe {
+        if MOST == 0 {
+            return copy_nonoverlapping(from, to, run);
+        }
+        let (half, tail) = (MOST / 2, run - MOST / 2);
+        copy_nonoverlapping(from, to, half);
+        copy_nonoverlapping(from.add(tail), to.add(tail), half);
+    }
+}
+
 #[cfg(target_arch = "x86_64")]
-fn prefetch(address: *const u8) {
+fn prefetch(address: *mut u8) {
     use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
     // SAFETY: a prefetch never faults, whatever the address.
     unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn prefetch(_address: *const u8) {}
+fn prefetch(_address: *mut u8) {}

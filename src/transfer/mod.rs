@@ -141,7 +141,9 @@ impl Engine {
         copies: &DeviceCopies,
         buffer: impl Fn(u32) -> &'a Buffer,
     ) -> Result<()> {
-        copies.enqueue(&mut self.tools.kernel, buffer)
+        copies
+            .enqueue(&mut self.tools.kernel, buffer, false)
+            .map(drop)
     }
 
     fn copy_on_device(&mut self, batch: &Batch) -> Result<()> {
@@ -157,7 +159,7 @@ impl Engine {
             items,
             plan,
         )?
-        .enqueue(kernel, |index| batch.buffer(index))?;
+        .enqueue(kernel, |index| batch.buffer(index), false)?;
         device.queue.flush()
     }
 

@@ -124,8 +124,8 @@ fn entrants(device: &Device, shape: &Shape, is_pinned: bool) -> Vec<TransferMeth
     let direct_is_likely = device.info.shares_host_memory || is_pinned && is_all_dma;
     let entrants = [
         (Direct, direct_can_win && direct_is_likely),
-        (Staged, true),
         (ZeroCopy, device.offers_zero_copy()),
+        (Staged, true),
         (Mixed, is_reachable && shape.dma_bytes > 0 && !is_all_dma),
         (Direct, direct_can_win && !direct_is_likely),
     ];

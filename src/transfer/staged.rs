@@ -14,9 +14,11 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-const RING_SLOTS: usize = 6;
+const RING_BYTES: usize = 24 << 20;
 /// Smaller chunks cost more in commands than they gain in overlap; larger ones gain nothing.
 const CHUNK_BYTES: Range<i64> = 512 << 10..4 << 20;
+/// With this many helpers, a task on the calling thread would only delay the next chunk.
+const HELPERS_TO_ONLY_PACE: usize = 4;
 /// Stands for the ring among the indices of a batch's memories.
 const RING: u32 = u32::MAX;
 
@@ -34,10 +36,9 @@ impl Rings {
         if ring.as_ref().is_none_or(|ring| ring.host().size() < bytes) {
             device.queue.finish()?;
             *ring = None;
-            let full = RING_SLOTS * CHUNK_BYTES.end as usize;
             *ring = Some(Staging::new(
                 device,
-                bytes.next_power_of_two().min(full),
+                bytes.next_power_of_two().min(RING_BYTES),
                 is_zero_copy,
             )?);
         }
@@ -63,6 +64,8 @@ pub(super) struct StagedPlan {
     direction: Direction,
     chunks: Vec<Chunk>,
     tasks: Vec<Task>,
+    /// How many chunks the ring holds.
+    slots: usize,
     ring_bytes: usize,
     /// The host's work in bytes, a short run counting as the cache line that it costs.
     host_work: i64,
@@ -87,11 +90,12 @@ impl StagedPlan {
             direction,
             chunks: Vec::new(),
             tasks: Vec::new(),
+            slots: RING_BYTES / chunk_bytes as usize,
             ring_bytes: 0,
             host_work,
         };
         for pieces in groups(&pieces, chunk_bytes, |piece| packed_size(&piece.copy)) {
-            let start = (plan.chunks.len() % RING_SLOTS) as i64 * chunk_bytes;
+            let start = (plan.chunks.len() % plan.slots) as i64 * chunk_bytes;
             plan.add_chunk(device, pieces, start)?;
         }
         Ok(plan)
@@ -180,13 +184,12 @@ impl StagedPlan {
             in_flight: VecDeque::new(),
             enqueued: 0,
         };
-        if self.direction == Direction::ToHost {
-            driver.enqueue_ready(0)?;
-        }
-        meanwhile()?;
         threads.with_helpers(self.host_work, &|| host.help(), || {
             // Even a panic must release the helpers, which the scope waits for.
             let _stop = scopeguard::guard((), |()| host.stop.store(true, Relaxed));
+            driver.release_tasks(&host);
+            driver.enqueue_ready(&host, 0)?;
+            meanwhile()?;
             driver.drive(&host)
         })?;
         if let Some(upload) = driver.in_flight.pop_back() {
@@ -228,6 +231,8 @@ struct HostHalf<'a> {
     /// For each chunk.
     tasks_left: Vec<AtomicUsize>,
     stop: AtomicBool,
+    /// Those that are awake.
+    helpers: AtomicUsize,
 }
 
 impl<'a> HostHalf<'a> {
@@ -242,10 +247,12 @@ impl<'a> HostHalf<'a> {
             next: 0.into(),
             tasks_left,
             stop: false.into(),
+            helpers: 0.into(),
         }
     }
 
     fn help(&self) {
+        self.helpers.fetch_add(1, Relaxed);
         while self.next.load(Relaxed) < self.plan.tasks.len() && !self.stop.load(Relaxed) {
             if !self.do_one_task() {
                 std::thread::yield_now();
@@ -294,17 +301,14 @@ impl Driver<'_> {
             {
                 host_done += 1;
             }
-            self.enqueue_ready(host_done)?;
+            self.enqueue_ready(host, host_done)?;
             if host_done == chunks.len() {
                 return Ok(());
             }
-            let device_done = self.enqueued - self.in_flight.len();
-            let released = self.allowed(Direction::ToDevice, device_done);
-            host.released.store(
-                chunks[..released].last().map_or(0, |chunk| chunk.tasks_end),
-                Release,
-            );
-            let worked = host.do_one_task();
+            let released = self.release_tasks(host);
+            let is_pacing = host.helpers.load(Relaxed) >= HELPERS_TO_ONLY_PACE
+                && (self.enqueued < chunks.len() || released < chunks.len());
+            let worked = !is_pacing && host.do_one_task();
             match self.in_flight.front() {
                 // Every released chunk is done, so only the device can move things on.
                 Some(oldest) if host_done == released => oldest.wait()?,
@@ -319,18 +323,27 @@ impl Driver<'_> {
         }
     }
 
+    /// Lets the threads take the tasks that the device is ready for; returns how many chunks those are.
+    fn release_tasks(&self, host: &HostHalf) -> usize {
+        let released = self.allowed(Direction::ToDevice, self.enqueued - self.in_flight.len());
+        let last = self.plan.chunks[..released].last();
+        host.released
+            .store(last.map_or(0, |chunk| chunk.tasks_end), Release);
+        released
+    }
+
     /// How many chunks one side may have begun when the other has finished `done`. The side
     /// that fills the ring, which it does when data goes in direction `fills`, runs ahead.
     fn allowed(&self, fills: Direction, done: usize) -> usize {
         let lead = if self.plan.direction == fills {
-            RING_SLOTS
+            self.plan.slots
         } else {
             0
         };
         (done + lead).min(self.plan.chunks.len())
     }
 
-    fn enqueue_ready(&mut self, host_done: usize) -> Result<()> {
+    fn enqueue_ready(&mut self, host: &HostHalf, host_done: usize) -> Result<()> {
         let (queue, ring, batch) = (&self.device.queue, self.ring, self.batch);
         let buffer = |index| {
             if index == RING {
@@ -344,19 +357,28 @@ impl Driver<'_> {
                 place, device_half, ..
             } = &self.plan.chunks[self.enqueued];
             let done = if ring.is_zero_copy {
-                device_half.enqueue(self.kernel, buffer)?;
-                queue.marker()?
+                device_half
+                    .enqueue(self.kernel, buffer, true)?
+                    .expect("a chunk has copies")
             } else if self.plan.direction == Direction::ToDevice {
                 let written = queue.write(&ring.buffer, ring.host(), place)?;
-                device_half.enqueue(self.kernel, buffer)?;
+                device_half.enqueue(self.kernel, buffer, false)?;
                 written
             } else {
-                device_half.enqueue(self.kernel, buffer)?;
+                device_half.enqueue(self.kernel, buffer, false)?;
                 queue.read(&ring.buffer, ring.host(), place)?
             };
             queue.flush()?;
             self.in_flight.push_back(done);
             self.enqueued += 1;
+            // Enqueueing takes about as long as a small chunk's copy, so the helpers need not wait for all of it.
+            if self.plan.direction == Direction::ToHost
+                && self.in_flight.len() > 1
+                && self.in_flight[0].is_done()?
+            {
+                self.in_flight.pop_front();
+                self.release_tasks(host);
+            }
         }
         Ok(())
     }
