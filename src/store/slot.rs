@@ -5,7 +5,7 @@ use super::{Side, View};
 use crate::Result;
 use crate::device::{Buffer, Pin};
 use crate::error::ensure;
-use crate::geometry::{Region, RegionSet};
+use crate::geometry::RegionSet;
 use crate::host::{HostArray, Key};
 use crate::transfer::Memory;
 use std::sync::Arc;
