@@ -14,6 +14,10 @@ impl Store {
         match self.model {
             // OpenCL has no empty buffer.
             _ if array.memory.size() == 0 => MemoryModel::Copy,
+            // The copy kernel moves 8 bytes at once, and OpenCL leaves a host array's alignment to us.
+            MemoryModel::Auto if !array.memory.addresses().start.is_multiple_of(8) => {
+                MemoryModel::Copy
+            }
             MemoryModel::Auto if self.device.info.shares_host_memory && array.lifetime_known => {
                 MemoryModel::Map
             }

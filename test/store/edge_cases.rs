@@ -181,6 +181,24 @@ fn moved_is_set_under_map_alone_and_always_mapped_is_refused_on_a_card() {
 }
 
 #[test]
+fn auto_builds_no_buffer_on_a_misaligned_array() {
+    let mut simulation = cube(&[]);
+    let floats = Variable::new("floats", ElementType::F32);
+    let key = Key {
+        variable: simulation.mesh.add_variable(floats).unwrap(),
+        ..Key::default()
+    };
+    let pages = HostAllocation::new(1 << 20).unwrap();
+    let storage = Storage::Host {
+        memory: pages.memory().part(4, 1 << 19),
+        lifetime_known: true,
+    };
+    simulation.register(key, storage, [0; 4]).unwrap();
+    assert!(!call(&mut simulation, CopyToDevice, &[key]));
+    simulation.unregister(key).unwrap();
+}
+
+#[test]
 fn a_variable_past_the_largest_allocation_is_refused_and_the_rest_stays_usable() {
     let mut simulation = copying_cube();
     let u = doubles(&mut simulation, "u", 1);
