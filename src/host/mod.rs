@@ -43,7 +43,7 @@ pub struct HostArray {
     pub layout: Layout,
     pub element: ElementType,
     /// The store is sure to be told before this memory is freed. Only then may it pin the
-    /// array, choose to build a buffer on it, or move data into it unasked.
+    /// array, choose to build a buffer on it, or rely on it when the device is full.
     pub lifetime_known: bool,
 }
 

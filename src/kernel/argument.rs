@@ -1,6 +1,6 @@
 //! What a plain kernel is given, and whether its parameters can take it.
 
-use crate::device::{Buffer, Declaration, Device, HostAllocation, Passing, Rect};
+use crate::device::{Buffer, Declaration, Device, HostAllocation, Passing, Program, Rect};
 use crate::error::{ensure, error};
 use crate::host::ElementType::{self, F32, F64, I8, I16, I32, I64, Opaque, U8, U16, U32, U64};
 use crate::{ErrorKind, Result};
@@ -49,38 +49,81 @@ fn scalar_named(name: &str) -> Option<ElementType> {
     SCALARS.into_iter().find(|each| each.opencl_name() == name)
 }
 
-/// Runs a kernel that tells which scalar type, if any, a `typedef` in `source` stands for.
-fn probe(device: &Device, source: &str, options: &str, name: &str) -> Result<Option<ElementType>> {
-    let probe = include_str!("type_probe.cl");
-    let source = format!("{source}\n\n#define OCLRT_PROBED {name}\n{probe}");
-    let mut kernel = match device.build("the type probe", &source, options) {
-        Err(error) if error.kind == ErrorKind::Compile => return Ok(None),
-        program => program?.kernel("oclrt_probe")?,
+/// What a parameter is, or points to.
+#[derive(Clone, Copy)]
+struct Type {
+    /// A vector's is that of its lanes. `None` for `void` or a structure, which takes any array.
+    element: Option<ElementType>,
+    is_scalar: bool,
+    alignment: usize,
+}
+
+impl Type {
+    const ANY: Self = Self {
+        element: None,
+        is_scalar: false,
+        alignment: 1,
     };
-    let (buffer, host) = (device.allocate(3)?, HostAllocation::new(3)?);
+
+    fn built_in(name: &str) -> Option<Self> {
+        let lane = name.trim_end_matches(|each: char| each.is_ascii_digit());
+        let lanes = name[lane.len()..]
+            .parse()
+            .map_or(1, usize::next_power_of_two);
+        let numbers = scalar_named(lane).map(|element| Self {
+            element: Some(element),
+            is_scalar: lanes == 1,
+            alignment: lanes * element.size(),
+        });
+        numbers.or((name == "void").then_some(Self::ANY))
+    }
+
+    /// Runs a kernel that tells what a `typedef` or structure in `source` is.
+    fn probed(device: &Device, source: &str, options: &str, name: &str) -> Result<Self> {
+        let ask = |definitions: &str| {
+            let probe = include_str!("type_probe.cl");
+            let source = format!("{source}\n\n#define OCLRT_PROBED {name}\n{definitions}{probe}");
+            match device.build("the type probe", &source, options) {
+                Err(error) if error.kind == ErrorKind::Compile => Ok(None),
+                program => run_probe(device, &program?).map(Some),
+            }
+        };
+        let Some([alignment, facts @ ..]) = ask("#define OCLRT_SCALAR\n")? else {
+            return Ok(Self {
+                alignment: ask("")?.map_or(1, |facts| facts[0] as usize),
+                ..Self::ANY
+            });
+        };
+        let element = SCALARS.into_iter().find(|&each| {
+            let size = each.size() as u32;
+            facts == [size, is_real(each).into(), is_signed(each).into()]
+        });
+        Ok(Self {
+            element,
+            is_scalar: element.is_some(),
+            alignment: alignment as usize,
+        })
+    }
+}
+
+fn run_probe(device: &Device, program: &Program) -> Result<[u32; 4]> {
+    const BYTES: usize = size_of::<[u32; 4]>();
+    let (buffer, host) = (device.allocate(BYTES as u64)?, HostAllocation::new(BYTES)?);
+    let mut kernel = program.kernel("oclrt_probe")?;
     kernel.set_buffer(0, Some(&buffer))?;
     device.queue.launch(&kernel, [1; 3], None)?;
-    let all = Rect::contiguous(0, 0, 3);
+    let all = Rect::contiguous(0, 0, BYTES);
     device.queue.read(&buffer, host.memory(), &all)?.wait()?;
-    let facts = host.memory().to_vec();
-    Ok(SCALARS.into_iter().find(|&each| {
-        facts
-            == [
-                each.size() as u8,
-                is_real(each).into(),
-                is_signed(each).into(),
-            ]
-    }))
+    Ok(bytemuck::pod_read_unaligned(&host.memory().to_vec()))
 }
 
 pub(super) struct Parameter {
     pub declared: Declaration,
-    /// `None` for a pointer to `void` or a structure, which takes any array.
-    element: Option<ElementType>,
+    resolved: Type,
 }
 
 impl Parameter {
-    /// Finds the scalar type behind each declaration of a kernel in `source`.
+    /// Finds the type behind each declaration of a kernel in `source`.
     pub fn resolve(
         device: &Device,
         source: &str,
@@ -89,35 +132,33 @@ impl Parameter {
     ) -> Result<Vec<Self>> {
         let mut parameters: Vec<Self> = Vec::new();
         for declared in declarations {
-            let (name, type_name) = (&declared.name, declared.type_name.as_str());
-            let lane = type_name.trim_end_matches(|each: char| each.is_ascii_digit());
+            let (name, type_name) = (&declared.name, &declared.type_name);
             let mut earlier = parameters.iter();
-            let element = match declared.passing {
-                Passing::Other => None,
-                Passing::Array if scalar_named(lane).is_some() => scalar_named(lane),
-                _ if scalar_named(lane).is_some() || type_name == "void" => scalar_named(type_name),
-                passing => match earlier.find(|each| {
-                    (each.declared.passing, &*each.declared.type_name) == (passing, type_name)
-                }) {
-                    Some(same) => same.element,
-                    None => probe(device, source, options, type_name)?,
-                },
+            let same = earlier.find(|each| each.declared.type_name == *type_name);
+            let resolved = match Type::built_in(type_name).or(same.map(|same| same.resolved)) {
+                _ if declared.passing == Passing::Other => Type::ANY,
+                Some(known) => known,
+                None => Type::probed(device, source, options, type_name)?,
             };
             ensure!(
-                declared.passing == Passing::Array || element.is_some(),
+                declared.passing == Passing::Array || resolved.is_scalar,
                 Unsupported,
                 "the parameter {name} is neither a __global pointer nor a single number; \
                  declare __local arrays in the body, and pass a structure or vector by its members"
             );
-            parameters.push(Self { declared, element });
+            parameters.push(Self { declared, resolved });
         }
         Ok(parameters)
+    }
+
+    pub fn alignment(&self) -> usize {
+        self.resolved.alignment
     }
 
     /// Refuses what the parameter cannot take. For a number, gives the bytes to pass.
     pub fn accept(&self, argument: ArgumentKind) -> Result<ScalarBytes> {
         let type_name = &self.declared.type_name;
-        match (self.declared.passing, self.element, argument) {
+        match (self.declared.passing, self.resolved.element, argument) {
             (Passing::Array, wanted, ArgumentKind::Memory(given)) => {
                 ensure!(
                     matches!(given, Opaque(_)) || wanted.is_none_or(|wanted| wanted == given),

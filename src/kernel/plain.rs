@@ -105,6 +105,11 @@ impl PlainKernel {
         declared.is_some_and(|each| each.passing == Passing::Array && !each.is_const)
     }
 
+    /// What the address of the array for the parameter at `index` must be a multiple of.
+    pub fn alignment(&self, index: usize) -> usize {
+        self.parameters.get(index).map_or(1, Parameter::alignment)
+    }
+
     /// Refuses what [`Self::launch`] would refuse, for callers that have not changed anything yet.
     pub fn check(
         &self,

@@ -122,6 +122,11 @@ impl Simulation {
         let store = &mut self.runtime.store;
         store.counters.set_cause(kernel.name());
         store.check_defined(&accesses)?;
+        for (index, argument) in arguments.iter().enumerate() {
+            if let KernelArgument::Array { key, .. } = argument {
+                store.align(*key, kernel.alignment(index))?;
+            }
+        }
         store.prepare(Side::Device, &accesses)?;
         let located: Vec<_> = arguments
             .iter()

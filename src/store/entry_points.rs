@@ -95,8 +95,8 @@ impl Store {
                 self.copy_arrays(&pairs.collect::<Vec<_>>())
             }
         }?;
-        let mut arrays = keys.iter().filter_map(|key| self.array(*key));
-        Ok(arrays.any(|array| self.model_for(array) == MemoryModel::Map))
+        let mut slots = keys.iter().filter_map(|key| self.slots.0.get(key));
+        Ok(slots.any(|slot| self.model_for(slot) == MemoryModel::Map))
     }
 
     /// The arrays that the list names, `older` timelevels further back, each now known here.

@@ -2,6 +2,7 @@
 
 mod access;
 mod entry_points;
+mod eviction;
 mod placement;
 mod pools;
 mod slot;
@@ -96,6 +97,10 @@ impl Slots {
 
 fn unbound(key: Key) -> crate::Error {
     error!(Invalid, "variable {} has no array for {key}", key.variable)
+}
+
+fn absent(slot: &Slot, key: Key) -> crate::Error {
+    error!(Internal, "{} is not on the device", slot.describe(key))
 }
 
 impl Store {
@@ -248,24 +253,20 @@ impl Store {
 
     /// The memory, byte offset and layout of an array that has been prepared on `side`.
     pub fn locate(&self, side: Side, key: Key) -> Result<(Memory, i64, Layout)> {
-        if side == Side::Host {
-            let slot = self.slots.get(key)?;
-            return Ok((slot.host_memory(), 0, slot.array.layout));
-        }
-        let view = self.view(key)?;
-        Ok((
-            Memory::Device(view.buffer.clone()),
-            view.offset as i64,
-            *view.layout,
-        ))
+        let slot = self.slots.get(key)?;
+        let (memory, offset) = match (side, &slot.backing) {
+            (Side::Host, _) => (slot.host_memory(), 0),
+            (Side::Device, Some(backing)) => backing.place(),
+            (Side::Device, None) => return Err(absent(slot, key)),
+        };
+        Ok((memory, offset, slot.array.layout))
     }
 
     /// The array's place on the device, once it has been prepared there. It holds until the
     /// array is released, rebound, swapped or cycled, or evicted by a later call.
     pub fn view(&self, key: Key) -> Result<View<'_>> {
         let slot = self.slots.get(key)?;
-        slot.view()
-            .ok_or_else(|| error!(Internal, "{} is not on the device", slot.describe(key)))
+        slot.view().ok_or_else(|| absent(slot, key))
     }
 }
 

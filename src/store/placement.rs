@@ -3,27 +3,50 @@
 use super::slot::{Backing, Slot};
 use super::{Access, Intent, Side, Store};
 use crate::config::MemoryModel;
+use crate::error::ensure;
 use crate::geometry::RegionSet;
-use crate::host::{HostArray, Key};
+use crate::host::Key;
 use crate::{ErrorKind, Result};
 use std::collections::BTreeSet;
 
 impl Store {
     /// The model that serves this array; never `Auto`.
-    pub fn model_for(&self, array: &HostArray) -> MemoryModel {
+    pub(super) fn model_for(&self, slot: &Slot) -> MemoryModel {
+        let (memory, lifetime_known) = (slot.array.memory, slot.array.lifetime_known);
         match self.model {
-            // OpenCL has no empty buffer.
-            _ if array.memory.size() == 0 => MemoryModel::Copy,
-            // The copy kernel moves 8 bytes at once, and OpenCL leaves a host array's alignment to us.
-            MemoryModel::Auto if !array.memory.addresses().start.is_multiple_of(8) => {
+            // OpenCL has no empty buffer, and leaves a host array's alignment to us.
+            _ if memory.size() == 0 || !memory.addresses().start.is_multiple_of(slot.alignment) => {
                 MemoryModel::Copy
             }
-            MemoryModel::Auto if self.device.info.shares_host_memory && array.lifetime_known => {
+            MemoryModel::Auto if self.device.info.shares_host_memory && lifetime_known => {
                 MemoryModel::Map
             }
             MemoryModel::Auto => MemoryModel::Copy,
             model => model,
         }
+    }
+
+    /// From now on the array starts on a multiple of `bytes` on the device, in memory of the
+    /// device's own if the host's does not.
+    pub fn align(&mut self, key: Key, bytes: usize) -> Result<()> {
+        let slot = self.slots.get(key)?;
+        let (start, is_fixed) = match slot.backing {
+            Some(Backing::Foreign { offset, .. }) => (offset as usize, true),
+            _ if slot.stands_on_host() => (slot.array.memory.addresses().start, slot.is_anchored),
+            _ => (0, false),
+        };
+        if !start.is_multiple_of(bytes) {
+            ensure!(
+                !is_fixed,
+                Invalid,
+                "{} must start on a multiple of {bytes} bytes, but starts at {start:#x}, and cannot move because the caller holds its buffer",
+                slot.describe(key)
+            );
+            self.detach(&[key])?;
+        }
+        let slot = self.slots.get_mut(key)?;
+        slot.alignment = slot.alignment.max(bytes);
+        Ok(())
     }
 
     /// Keeps the array where it is, because someone outside holds its view.
@@ -47,13 +70,13 @@ impl Store {
         for Access { key, .. } in accesses {
             let slot = self.slots.get_mut(*key)?;
             slot.last_used = self.clock;
-            if slot.backing.is_none() {
+            if !slot.is_on_device() {
                 homeless.insert(*key);
             }
         }
         for key in &homeless {
             let slot = self.slots.get(*key)?;
-            if self.model_for(&slot.array) == MemoryModel::Copy {
+            if self.model_for(slot) == MemoryModel::Copy {
                 self.pools
                     .check_possible(slot.array.layout.span())
                     .map_err(|error| error.context(slot.describe(*key)))?;
@@ -71,7 +94,7 @@ impl Store {
                 self.pools.shrink();
                 self.place_all(
                     keys.into_iter()
-                        .filter(|key| self.slots.0[key].backing.is_none())
+                        .filter(|key| !self.slots.0[key].is_on_device())
                         .collect(),
                 )
             }
@@ -81,8 +104,9 @@ impl Store {
 
     fn place_all(&mut self, mut keys: BTreeSet<Key>) -> Result<()> {
         while let Some(key) = keys.pop_first() {
-            let array = self.slots.get(key)?.array;
-            let backing = match self.model_for(&array) {
+            let slot = self.slots.get(key)?;
+            let array = slot.array;
+            let backing = match self.model_for(slot) {
                 MemoryModel::Map => {
                     self.device
                         .buffer_on(array.memory)
@@ -98,6 +122,11 @@ impl Store {
             };
             let backing = backing.map_err(|error| error.context(self.describe(key)))?;
             let slot = self.slots.get_mut(key)?;
+            if slot.backing.is_some() {
+                let spilled = slot.current[Side::Device as usize].clone();
+                self.move_backing(key, backing, spilled, Side::Device)?;
+                continue;
+            }
             slot.backing = Some(backing);
             if slot.stands_on_host() {
                 slot.catch_up(Side::Device);
@@ -115,28 +144,8 @@ impl Store {
                 Err(error) if error.kind == ErrorKind::OutOfMemory => error,
                 allocated => return allocated.map(Backing::Pooled),
             };
-            let idle = self
-                .slots
-                .0
-                .iter()
-                .filter(|(_, slot)| slot.is_evictable() && slot.last_used < self.clock);
-            let (_, key) = idle
-                .map(|(key, slot)| (slot.last_used, *key))
-                .min()
-                .ok_or(error)?;
-            self.evict(key)?;
+            self.evict(self.longest_idle().ok_or(error)?)?;
         }
-    }
-
-    fn evict(&mut self, key: Key) -> Result<()> {
-        if self.counters.evictions == 0 {
-            log::warn!(
-                "the device is full: idle arrays now go back to the host, which slows the run"
-            );
-        }
-        self.counters.evictions += 1;
-        self.prepare(Side::Host, &[self.whole(key, Intent::Read)?])?;
-        self.drop_backing(key)
     }
 
     /// Gives up the array's buffer and pin, and with them whatever only the device held.
@@ -151,7 +160,7 @@ impl Store {
         Ok(())
     }
 
-    fn drop_backing(&mut self, key: Key) -> Result<()> {
+    pub(super) fn drop_backing(&mut self, key: Key) -> Result<()> {
         let slot = self.slots.get_mut(key)?;
         if let Some(Backing::Mappable {
             buffer,
@@ -164,17 +173,11 @@ impl Store {
         if slot.stands_on_host() {
             self.device.queue.finish()?;
         }
-        if let Some(Backing::Pooled(allocation)) = slot.backing.take() {
-            self.pools.free(allocation);
+        if let Some(backing) = slot.backing.take() {
+            self.pools.free(backing);
         }
         slot.current[Side::Device as usize] = RegionSet::default();
         slot.is_anchored = false;
         Ok(())
-    }
-}
-
-impl Slot {
-    fn is_evictable(&self) -> bool {
-        self.is_pooled() && self.array.lifetime_known && !self.is_anchored
     }
 }

@@ -1,5 +1,6 @@
 //! Device memory in a few large buffers, so that one launch covers many arrays.
 
+use super::slot::Backing;
 use crate::Result;
 use crate::device::{Buffer, Device};
 use crate::error::ensure;
@@ -119,7 +120,11 @@ impl Pools {
         Ok(allocation)
     }
 
-    pub fn free(&mut self, allocation: Allocation) {
+    /// Storage that is no part of a pool is just dropped.
+    pub fn free(&mut self, backing: Backing) {
+        let Backing::Pooled(allocation) = backing else {
+            return;
+        };
         let pool = self
             .pools
             .iter_mut()

@@ -3,23 +3,50 @@
 use super::pools::Allocation;
 use super::{Side, View};
 use crate::Result;
-use crate::device::{Buffer, Pin};
+use crate::device::{Buffer, HostAllocation, Pin};
 use crate::error::ensure;
 use crate::geometry::RegionSet;
 use crate::host::{HostArray, Key};
 use crate::transfer::Memory;
 use std::sync::Arc;
 
+/// The copy kernel moves this many bytes at once.
+const COPY_ALIGNMENT: usize = 8;
+
 /// An array's storage on the device.
 pub(super) enum Backing {
     /// The model `copy`.
     Pooled(Allocation),
+    /// Under `copy`, the device's values while it has no room for them.
+    Spilled(HostAllocation),
     /// The model `map`: a buffer on the host's array, which one side owns at a time.
     Mappable { buffer: Buffer, owner: Side },
     /// The model `always-mapped`: a buffer that is the host's array.
     Shared(Buffer),
     /// A buffer of the caller's, with no array on the host.
     Foreign { buffer: Buffer, offset: u64 },
+}
+
+impl Backing {
+    /// With the array's offset in bytes.
+    fn buffer(&self) -> Option<(&Buffer, u64)> {
+        match self {
+            Self::Pooled(allocation) => Some((&allocation.buffer, allocation.offset)),
+            Self::Foreign { buffer, offset } => Some((buffer, *offset)),
+            Self::Mappable { buffer, .. } | Self::Shared(buffer) => Some((buffer, 0)),
+            Self::Spilled(_) => None,
+        }
+    }
+
+    /// Where the device's values lie: a memory, and an offset in bytes.
+    pub fn place(&self) -> (Memory, i64) {
+        if let Self::Spilled(spill) = self {
+            let (memory, pinned) = (spill.memory(), false);
+            return (Memory::Host { memory, pinned }, 0);
+        }
+        let (buffer, offset) = self.buffer().expect("it is on the device");
+        (Memory::Device(buffer.clone()), offset as i64)
+    }
 }
 
 pub(super) struct Slot {
@@ -35,6 +62,8 @@ pub(super) struct Slot {
     pub last_used: u64,
     /// Someone outside holds the array's view, so it must not be evicted.
     pub is_anchored: bool,
+    /// What kernels need the array's address to be a multiple of.
+    pub alignment: usize,
 }
 
 impl Slot {
@@ -49,6 +78,7 @@ impl Slot {
             crossings: 0,
             last_used: 0,
             is_anchored: false,
+            alignment: COPY_ALIGNMENT,
         }
     }
 
@@ -57,11 +87,7 @@ impl Slot {
     }
 
     pub fn view(&self) -> Option<View<'_>> {
-        let (buffer, offset) = match self.backing.as_ref()? {
-            Backing::Pooled(allocation) => (&allocation.buffer, allocation.offset),
-            Backing::Foreign { buffer, offset } => (buffer, *offset),
-            Backing::Mappable { buffer, .. } | Backing::Shared(buffer) => (buffer, 0),
-        };
+        let (buffer, offset) = self.backing.as_ref()?.buffer()?;
         Some(View {
             buffer,
             offset,
@@ -75,6 +101,10 @@ impl Slot {
             memory: self.array.memory,
             pinned: self.pin.is_some(),
         }
+    }
+
+    pub fn is_on_device(&self) -> bool {
+        self.view().is_some()
     }
 
     pub fn is_pooled(&self) -> bool {

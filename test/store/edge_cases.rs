@@ -181,8 +181,8 @@ fn moved_is_set_under_map_alone_and_always_mapped_is_refused_on_a_card() {
 }
 
 #[test]
-fn auto_builds_no_buffer_on_a_misaligned_array() {
-    let mut simulation = cube(&[]);
+fn no_buffer_is_built_on_a_misaligned_array() {
+    let mut simulation = cube(&[("memory_model", "map")]);
     let floats = Variable::new("floats", ElementType::F32);
     let key = Key {
         variable: simulation.mesh.add_variable(floats).unwrap(),
@@ -270,6 +270,37 @@ fn an_array_whose_view_is_held_is_never_evicted() {
         held.offset
     );
     assert_eq!(simulation.counters().evictions, 3);
+}
+
+#[test]
+fn an_eviction_spares_what_the_host_has_written_but_not_yet_uploaded() {
+    for upload in [CopyPostSync, CopyToDevice] {
+        let mut simulation = cube(&[("memory_model", "copy"), ("device_memory_limit", "0.6")]);
+        let keys = ["a", "b", "c"].map(|name| doubles(&mut simulation, name, 1));
+        for key in keys {
+            add_on_device(&mut simulation, key, ALL, 1.0);
+        }
+        call(&mut simulation, CopyPreSync, &keys);
+        let kept = match upload {
+            CopyPostSync => ALL.shrunk(&[[1; 2]; 3]),
+            _ => Region::default(),
+        };
+        for key in keys {
+            let array = simulation.runtime.store.array(key).unwrap();
+            for point in ALL.minus(&kept).flat_map(|part| part.points()) {
+                let at = array.layout.offset_of(point) as usize;
+                array.memory.part(at, 8).write(&2.0_f64.to_ne_bytes());
+            }
+        }
+        // Each of these pushes another array off the device.
+        for key in keys {
+            call(&mut simulation, upload, &[key]);
+        }
+        for key in keys {
+            add_on_device(&mut simulation, key, kept, 1.0);
+            assert_all(&mut simulation, key, 2.0);
+        }
+    }
 }
 
 /// Gives the array new pages at the same address, as `free` and `malloc` may.
