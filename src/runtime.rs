@@ -71,13 +71,17 @@ impl Runtime {
             return self.comm.send_bytes(0, events.as_bytes());
         };
         let mut written = write!(file, "[{events}");
-        for rank in 1..self.comm.size() {
-            let events = self.comm.receive_bytes(rank)?;
-            written = written.and_then(|()| file.write_all(&[b",\n", &events[..]].concat()));
-        }
+        let received = (1..self.comm.size()).try_for_each(|rank| {
+            let events = [b",\n", &self.comm.receive_bytes(rank)?[..]].concat();
+            if written.is_ok() {
+                written = file.write_all(&events);
+            }
+            Ok(())
+        });
         written
             .and_then(|()| writeln!(file, "]"))
             .map_err(|cause| unwritable(&self.settings.timeline_file, &cause))
+            .and(received)
     }
 
     fn announce(&self, threads: usize) -> Result<()> {
@@ -103,7 +107,7 @@ impl Runtime {
 impl Drop for Runtime {
     fn drop(&mut self) {
         if let Err(error) = self.write_timeline() {
-            log::warn!("{error}");
+            log::warn!("the timeline is incomplete: {error}");
         }
     }
 }

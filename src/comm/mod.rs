@@ -166,16 +166,19 @@ impl Comm {
 
     /// Sends bytes to a peer that calls [`Self::receive_bytes`], and need not know how many.
     pub fn send_bytes(&self, peer: u32, bytes: &[u8]) -> Result<()> {
-        let mpi = self.parallel()?;
-        mpi.send(peer, &bytes.len().to_ne_bytes())?;
-        mpi.send(peer, bytes)
+        let send = |bytes| HostMemory::with_copy_source(bytes, |memory| self.send(peer, memory));
+        let length = bytes.len().to_ne_bytes();
+        send(&length[..]).and_then(|()| send(bytes))
     }
 
     pub fn receive_bytes(&self, peer: u32) -> Result<Vec<u8>> {
-        let (mpi, mut length) = (self.parallel()?, 0_usize.to_ne_bytes());
-        mpi.receive(peer, &mut length)?;
+        let receive = |bytes: &mut [u8]| {
+            HostMemory::with_copy_target(bytes, |memory| self.receive(peer, memory))
+        };
+        let mut length = 0_usize.to_ne_bytes();
+        receive(&mut length)?;
         let mut bytes = vec![0; usize::from_ne_bytes(length)];
-        mpi.receive(peer, &mut bytes).map(|()| bytes)
+        receive(&mut bytes).map(|()| bytes)
     }
 
     /// Memory that all ranks of this group, which must be one node's, can read and write.

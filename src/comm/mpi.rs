@@ -33,6 +33,11 @@ fn count(bytes: usize) -> Result<c_int> {
     c_int::try_from(bytes).map_err(|_| error!(Invalid, "{bytes} bytes do not fit one MPI message"))
 }
 
+fn byte() -> ffi::MPI_Datatype {
+    // SAFETY: reads a constant.
+    unsafe { ffi::RSMPI_UINT8_T }
+}
+
 pub struct Communicator(ffi::MPI_Comm);
 /// A persistent send or receive.
 pub struct Request(ffi::MPI_Request);
@@ -145,12 +150,8 @@ impl Communicator {
         let (each, mut all) = (count(mine.len())?, vec![0; mine.len() * ranks as usize]);
         // SAFETY: `all` has room for every rank's bytes.
         unsafe {
-            let (from, to, byte) = (
-                mine.as_ptr().cast(),
-                all.as_mut_ptr().cast(),
-                ffi::RSMPI_UINT8_T,
-            );
-            call!(MPI_Allgather(from, each, byte, to, each, byte, self.0))?;
+            let (from, to) = (mine.as_ptr().cast(), all.as_mut_ptr().cast());
+            call!(MPI_Allgather(from, each, byte(), to, each, byte(), self.0))?;
         }
         Ok(all)
     }
@@ -176,77 +177,24 @@ impl Communicator {
         require_running()?;
         let (start, length) = (bytes.as_mut_ptr().cast(), count(bytes.len())?);
         // SAFETY: the buffer holds `length` bytes.
-        unsafe {
-            call!(MPI_Bcast(
-                start,
-                length,
-                ffi::RSMPI_UINT8_T,
-                root as c_int,
-                self.0
-            ))
-        }
-    }
-
-    pub fn send(&self, peer: u32, bytes: &[u8]) -> Result<()> {
-        let (start, length) = (bytes.as_ptr().cast(), count(bytes.len())?);
-        // SAFETY: the buffer holds `length` bytes.
-        unsafe {
-            call!(MPI_Send(
-                start,
-                length,
-                ffi::RSMPI_UINT8_T,
-                peer as c_int,
-                0,
-                self.0
-            ))
-        }
-    }
-
-    pub fn receive(&self, peer: u32, bytes: &mut [u8]) -> Result<()> {
-        let (start, length) = (bytes.as_mut_ptr().cast(), count(bytes.len())?);
-        // SAFETY: the buffer holds `length` bytes.
-        unsafe {
-            call!(MPI_Recv(
-                start,
-                length,
-                ffi::RSMPI_UINT8_T,
-                peer as c_int,
-                0,
-                self.0,
-                ffi::RSMPI_STATUS_IGNORE
-            ))
-        }
+        unsafe { call!(MPI_Bcast(start, length, byte(), root as c_int, self.0)) }
     }
 
     pub fn sender(&self, peer: u32, tag: u16, memory: HostMemory) -> Result<Request> {
         let (start, length) = (memory.as_ptr().cast(), count(memory.size())?);
+        let (peer, tag) = (peer as c_int, tag.into());
         // SAFETY: `HostMemory` vouches for the bytes whenever they move.
         Request::new(|new| unsafe {
-            call!(MPI_Send_init(
-                start,
-                length,
-                ffi::RSMPI_UINT8_T,
-                peer as c_int,
-                tag.into(),
-                self.0,
-                new
-            ))
+            call!(MPI_Send_init(start, length, byte(), peer, tag, self.0, new))
         })
     }
 
     pub fn receiver(&self, peer: u32, tag: u16, memory: HostMemory) -> Result<Request> {
         let (start, length) = (memory.as_ptr().cast(), count(memory.size())?);
+        let (peer, tag) = (peer as c_int, tag.into());
         // SAFETY: `HostMemory` vouches for the bytes whenever they move.
         Request::new(|new| unsafe {
-            call!(MPI_Recv_init(
-                start,
-                length,
-                ffi::RSMPI_UINT8_T,
-                peer as c_int,
-                tag.into(),
-                self.0,
-                new
-            ))
+            call!(MPI_Recv_init(start, length, byte(), peer, tag, self.0, new))
         })
     }
 

@@ -26,8 +26,6 @@ uninhabited!(Communicator {
     fn all_gather(&[u8], u32) -> Vec<u8>;
     fn min(&mut [i64]) -> ();
     fn broadcast(u32, &mut [u8]) -> ();
-    fn send(u32, &[u8]) -> ();
-    fn receive(u32, &mut [u8]) -> ();
     fn sender(u32, u16, HostMemory) -> Request;
     fn receiver(u32, u16, HostMemory) -> Request;
     fn shared_window(usize) -> SharedWindow;

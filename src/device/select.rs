@@ -35,7 +35,9 @@ pub fn choose_device(devices: &[DeviceInfo], settings: &Settings, node_rank: u32
             settings.opencl_device_type, settings.opencl_platform, found.join("; "))
     })?;
     let is_candidate = |device: &DeviceInfo| {
-        class(device) == class(best) && device.platform_id() == best.platform_id()
+        allowed(&device)
+            && class(device) == class(best)
+            && device.platform_id() == best.platform_id()
     };
     let candidates: Vec<_> = (0..devices.len())
         .filter(|&at| is_candidate(&devices[at]))

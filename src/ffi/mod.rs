@@ -17,6 +17,7 @@ mod exchange;
 mod fortran;
 mod handle;
 mod kernels;
+mod lent_text;
 mod logging;
 mod pointers;
 mod reduce;

@@ -1,16 +1,16 @@
 //! Creating a runtime, and asking it about its device, parameters and transfers.
 
 use super::handle::{self, oclrt_runtime, with_simulation};
+use super::lent_text::LentText;
 use super::pointers::{required, text, write_text};
-use super::status::{c_text, status};
+use super::status::status;
 use crate::Result;
 use crate::comm::Comm;
 use crate::config::ParameterFile;
 use crate::device::{Device, Event};
 use crate::error::ensure;
 use crate::standalone::Simulation;
-use std::cell::RefCell;
-use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
+use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 
 /// How to start. Whatever is left zero or NULL takes its default.
@@ -210,12 +210,9 @@ pub extern "C" fn oclrt_get_report(
     runtime: *mut oclrt_runtime,
     report: Option<&mut *const c_char>,
 ) -> c_int {
-    thread_local! {
-        static REPORT: RefCell<CString> = RefCell::default();
-    }
     with_simulation(runtime, |simulation| {
-        REPORT.set(c_text(&simulation.counters().to_string()));
-        *required(report, "report")? = REPORT.with_borrow(|text| text.as_ptr());
+        LentText::Report.set(&simulation.counters().to_string());
+        *required(report, "report")? = LentText::Report.get();
         Ok(())
     })
 }

@@ -1,8 +1,8 @@
 //! Statuses and messages. No panic gets past here.
 
+use super::lent_text::LentText;
 use crate::error::error;
 use crate::{ErrorKind, Result};
-use std::cell::RefCell;
 use std::ffi::{CString, c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -23,14 +23,10 @@ pub const OCLRT_ERROR_MPI: c_int = -8;
 /// A fault in the library. The runtime can only be destroyed.
 pub const OCLRT_ERROR_INTERNAL: c_int = -9;
 
-thread_local! {
-    static LAST_ERROR: RefCell<CString> = RefCell::default();
-}
-
 /// The message of this thread's last failed call. The library owns it, until the next failure.
 #[unsafe(no_mangle)]
 pub extern "C" fn oclrt_last_error() -> *const c_char {
-    LAST_ERROR.with_borrow(|message| message.as_ptr())
+    LentText::LastError.get()
 }
 
 pub(crate) fn c_text(text: &str) -> CString {
@@ -54,8 +50,7 @@ pub(crate) fn status(body: impl FnOnce() -> Result<()>) -> c_int {
     let Err(error) = contained(body) else {
         return OCLRT_OK;
     };
-    // The thread's storage is gone if this call comes from an exit handler.
-    let _ = LAST_ERROR.try_with(|last| last.replace(c_text(&error.message)));
+    LentText::LastError.set(&error.message);
     match error.kind {
         ErrorKind::Invalid => OCLRT_ERROR_INVALID,
         ErrorKind::Parameter => OCLRT_ERROR_PARAMETER,

@@ -187,6 +187,51 @@ static void threads(void) {
   on_threads(THREADS, calls_or_destroys);
 }
 
+static void closes(void) {
+  const char *report;
+  OK(oclrt_get_report(rt, &report));
+  puts(report);
+  REFUSED(oclrt_kernel_destroy(rt, -7), "-7 is not a kernel");
+  OK(oclrt_destroy(rt));
+}
+
+// By then, as in the destructor of a C++ global, the thread's own storage has been destroyed.
+static void exit_handler(void) {
+  rt = serial_runtime();
+  OK(oclrt_get_report(rt, &(const char *){NULL}));
+  REFUSED(oclrt_kernel_destroy(rt, -1), "-1 is not a kernel");
+  atexit(closes);
+}
+
+// A CPU faults on a vector that is not aligned to its size, which malloc does not promise.
+static void vectors(void) {
+  static _Alignas(128) double values[3][48];
+  const char *source = "typedef double8 wide; __kernel void twice(__global T *u) { u[get_global_id(0)] *= 2; }";
+  int kernel;
+  rt = serial_runtime();
+  for (int shift = 0; shift < 3; ++shift) {
+    double *start = values[shift] + shift;
+    oclrt_array array = {0};
+    OK(oclrt_kernel_create(rt, source, "twice", shift < 2 ? "-DT=double8" : "-DT=wide", &kernel));
+    OK(oclrt_add_variable(rt, &(oclrt_variable){.name = (char[]){'u' + shift, 0}, .components = 4}, &array.variable));
+    OK(oclrt_register(rt, array, &(oclrt_storage){.host = start, .stays_allocated = 1}));
+    start[0] = 1;
+    // Leaves a value that only the device has.
+    OK(oclrt_combine(rt, array, 3, NULL, NULL, 0));
+    OK(oclrt_kernel_run(rt, kernel, &(oclrt_box){.hi = {5, 1, 1}}, NULL, (oclrt_argument[]){oclrt_updates(array)}, 1));
+    OK(oclrt_access(rt, array, OCLRT_HOST, OCLRT_READ, NULL));
+    REQUIRE(start[0] == 6, "the first value is %g", start[0]);
+  }
+  oclrt_view view;
+  oclrt_array own = {0};
+  OK(oclrt_get_view(rt, u, OCLRT_DEVICE, OCLRT_READ, NULL, &view));
+  OK(oclrt_add_variable(rt, &(oclrt_variable){.name = "own"}, &own.variable));
+  OK(oclrt_register(rt, own, &(oclrt_storage){.buffer = view.buffer, .offset = view.offset + 8}));
+  REFUSED(oclrt_kernel_run(rt, kernel, &(oclrt_box){.hi = {1, 1, 1}}, NULL, (oclrt_argument[]){oclrt_updates(own)}, 1),
+          "multiple of 64 bytes");
+  OK(oclrt_destroy(rt));
+}
+
 static void no_doubles(void) {
   find_shim()->no_doubles = true;
   rt = serial_runtime();
@@ -242,6 +287,8 @@ int main(int count, char **arguments) {
   CASE(funneled);
   CASE(serialized);
   CASE(threads);
+  CASE(exit_handler);
+  CASE(vectors);
   CASE(no_doubles);
   CASE(unfit_devices);
   CASE(faulty_kernel);

@@ -10,6 +10,8 @@ use std::process::Command;
 const CPU: &str = "late";
 const GPU: &str = "late,discrete";
 const NVIDIA: &str = "late,discrete,nvidia";
+/// The programs' messages are too small to get a window by default.
+const WINDOWS: &str = "exchange_transport=shared-window";
 
 /// Poses and settings that between them take each model, method and kind of device.
 const ONE_RANK: [(&str, &str); 8] = [
@@ -25,7 +27,7 @@ const ONE_RANK: [(&str, &str); 8] = [
 const TWO_RANKS: [(&str, &str); 3] = [
     (CPU, ""),
     (GPU, "exchange_transport=staged"),
-    (GPU, "exchange_transport=shared-window"),
+    (GPU, WINDOWS),
 ];
 
 /// The shim's poses rest on a device that shares the host's memory.
@@ -110,7 +112,7 @@ fn no_opencl_call_is_left_out_on_either_rank() {
 fn each_mpi_set_up_call_can_fail_on_one_rank() {
     needs_cpu_device!();
     for rank in ["0", "1"] {
-        sees_errors(sweep("mpi", (GPU, "")).arg(rank).ranks(2), 10.0);
+        sees_errors(sweep("mpi", (GPU, WINDOWS)).arg(rank).ranks(2), 10.0);
     }
 }
 
@@ -136,11 +138,11 @@ fn a_small_dev_shm_only_rules_out_shared_windows() {
         return eprintln!("skipped: this system does not let a test mount its own /dev/shm");
     }
     let windows = |outcome: Outcome| outcome.succeeds().number("windows:");
-    assert!(windows(sweep("none", (GPU, "")).ranks(2).run()) > 0.0);
+    assert!(windows(sweep("none", (GPU, WINDOWS)).ranks(2).run()) > 0.0);
     let small = on_shim(Program::at("unshare"), GPU)
         .args(shrunk)
         .arg(build_folder().join("test/faults-sweep"))
-        .args(["none", &parameters("")])
+        .args(["none", &parameters(WINDOWS)])
         .env("OMPI_MCA_btl", "self,tcp")
         .env("OMPI_MCA_btl_tcp_if_include", "lo");
     assert_eq!(windows(small.ranks(2).run()), 0.0);
@@ -187,6 +189,31 @@ fn mpi_is_not_called_at_the_wrong_time_or_from_the_wrong_thread() {
     ] {
         let case = case(name, "exchange_transport=shared-window");
         case.ranks(2).run().succeeds();
+    }
+}
+
+#[test]
+fn a_timeline_is_written_as_far_as_it_can_be_after_mpi_has_ended() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("timeline.json");
+    let settings = format!("timeline_file={}", path.display());
+    case("outside_mpi", &settings).ranks(2).run().succeeds();
+    let events: Vec<serde_json::Value> =
+        serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    assert!(events.iter().any(|event| event["name"] == "message"));
+}
+
+#[test]
+fn an_exit_handler_can_report_fail_and_destroy() {
+    let outcome = case("exit_handler", "").run().succeeds();
+    assert!(outcome.stdout.contains("Transfers by cause"), "{outcome}");
+}
+
+#[test]
+fn a_vector_pointer_gets_no_misaligned_array() {
+    for model in ["auto", "copy", "map"] {
+        let settings = format!("memory_model={model}");
+        case("vectors", &settings).run().succeeds();
     }
 }
 
