@@ -6,6 +6,7 @@ mod programs;
 
 use programs::{Outcome, Program};
 use serde_json::Value;
+use std::collections::HashMap;
 use std::path::Path;
 
 const STEPS: usize = 3;
@@ -47,13 +48,20 @@ fn it_holds_each_ranks_kernels_transfers_and_messages() {
                 // Before the first step the host has all values, and PreSync moves nothing.
                 assert!(count >= STEPS - 1, "{count} of {name} with {exchange}");
             }
+            let mut ends = HashMap::new();
             for span in own().filter(|event| event["ph"] == "X") {
                 let [start, length] = ["ts", "dur"].map(|field| span[field].as_f64().unwrap());
                 assert!(
                     start > 0.0 && length >= 0.0 && start + length < whole_run,
                     "{span}"
                 );
+                // Perfetto drops spans that overlap, and merges thread 0 with another.
+                let thread = span["tid"].as_u64().unwrap();
+                let free_from = ends.insert(thread, start + length).unwrap_or(0.0);
+                assert!(thread > 0 && start > free_from - 1e-4, "{span}");
             }
+            let titled = |title: &str| own().filter(|event| event["args"]["name"] == title).count();
+            assert_eq!(titled("device"), 1);
         }
     }
 }
@@ -75,4 +83,19 @@ fn a_name_with_quotes_stays_text() {
     timeline.add(name, name, std::time::Instant::now(), Default::default(), 1);
     let events: Vec<Value> = serde_json::from_str(&format!("[{}]", timeline.events(0))).unwrap();
     assert_eq!(events.last().unwrap()["name"], name);
+}
+
+#[test]
+fn spans_that_overlap_get_tracks_of_their_own() {
+    let timeline = openclruntime::trace::Timeline::starting_now();
+    let (now, second) = (std::time::Instant::now(), std::time::Duration::from_secs(1));
+    for start in 0..3 {
+        timeline.add("messages", "message", now + start * second, 2 * second, 1);
+    }
+    let events: Vec<Value> = serde_json::from_str(&format!("[{}]", timeline.events(0))).unwrap();
+    let spans = events.iter().filter(|event| event["ph"] == "X");
+    assert_eq!(
+        spans.map(|span| span["tid"].clone()).collect::<Vec<_>>(),
+        [1, 2, 1]
+    );
 }

@@ -4,7 +4,7 @@ use super::Event;
 use crate::trace::Timeline;
 use opencl3::event::{self as cl, get_event_profiling_info};
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 struct Command {
@@ -17,7 +17,13 @@ struct Command {
 pub(super) struct Profiler {
     timeline: Arc<Timeline>,
     track: &'static str,
-    pending: Mutex<VecDeque<Command>>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    pending: VecDeque<Command>,
+    last_end: Option<Instant>,
 }
 
 impl Profiler {
@@ -25,7 +31,7 @@ impl Profiler {
         Self {
             timeline,
             track,
-            pending: Mutex::default(),
+            state: Mutex::default(),
         }
     }
 
@@ -38,15 +44,16 @@ impl Profiler {
             bytes,
             enqueued,
         };
-        self.pending
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push_back(command);
+        self.state().pending.push_back(command);
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Records the commands that have ended.
     pub fn collect(&self) {
-        let mut pending = self.pending.lock().unwrap_or_else(PoisonError::into_inner);
+        let State { pending, last_end } = &mut *self.state();
         while let Some(command) =
             pending.pop_front_if(|command| command.event.is_done() != Ok(false))
         {
@@ -62,13 +69,12 @@ impl Profiler {
             // The device has a clock of its own, which the moment of enqueueing ties to the host's.
             if let [Ok(queued), Ok(start), Ok(end)] = moments.map(time) {
                 let began = command.enqueued + start.saturating_sub(queued);
-                self.timeline.add(
-                    self.track,
-                    &command.name,
-                    began,
-                    end.saturating_sub(start),
-                    command.bytes,
-                );
+                // That tie is loose, and must not make an in-order queue's commands overlap.
+                let began = last_end.map_or(began, |last_end| began.max(last_end));
+                let (length, bytes) = (end.saturating_sub(start), command.bytes);
+                *last_end = Some(began + length);
+                self.timeline
+                    .add(self.track, &command.name, began, length, bytes);
             }
         }
     }

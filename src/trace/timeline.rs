@@ -1,7 +1,6 @@
 //! What happened when on one rank, as events of the trace format that Perfetto opens.
 
 use json_writer::JSONArrayWriter;
-use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -16,9 +15,15 @@ struct Span {
     bytes: u64,
 }
 
+/// Perfetto drops a span that overlaps another on its track, so one title may need several.
+struct Track {
+    title: String,
+    end: Duration,
+}
+
 #[derive(Default)]
 struct Record {
-    tracks: BTreeMap<String, usize>,
+    tracks: Vec<Track>,
     spans: Vec<Span>,
 }
 
@@ -40,17 +45,23 @@ impl Timeline {
         self.record.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn add(&self, track: &str, name: &str, start: Instant, length: Duration, bytes: u64) {
+    pub fn add(&self, title: &str, name: &str, start: Instant, length: Duration, bytes: u64) {
         let Record { tracks, spans } = &mut *self.record();
         if spans.len() == MAX_SPANS {
             return;
         }
-        let next = tracks.len();
-        let track = *tracks.entry(track.to_owned()).or_insert(next);
+        let start = start - self.epoch;
+        let is_free = |track: &Track| track.title == title && track.end <= start;
+        let track = tracks.iter().position(is_free).unwrap_or_else(|| {
+            let (title, end) = (title.to_owned(), start);
+            tracks.push(Track { title, end });
+            tracks.len() - 1
+        });
+        tracks[track].end = start + length;
         spans.push(Span {
             track,
             name: name.to_owned(),
-            start: start - self.epoch,
+            start,
             length,
             bytes,
         });
@@ -66,13 +77,14 @@ impl Timeline {
         let process = format!("rank {rank}");
         let titles = tracks
             .iter()
-            .map(|(title, track)| ("thread_name", title, *track));
+            .zip(0..)
+            .map(|(track, number)| ("thread_name", &track.title, number));
         for (kind, title, track) in titles.chain([("process_name", &process, 0)]) {
             let mut event = events.object();
             event.value("ph", "M");
             event.value("name", kind);
             event.value("pid", rank);
-            event.value("tid", track as u32);
+            event.value("tid", thread_id(track));
             event.object("args").value("name", title);
         }
         for Span {
@@ -87,7 +99,7 @@ impl Timeline {
             event.value("ph", "X");
             event.value("name", name);
             event.value("pid", rank);
-            event.value("tid", *track as u32);
+            event.value("tid", thread_id(*track));
             event.value("ts", start.as_nanos() as f64 / 1e3);
             event.value("dur", length.as_nanos() as f64 / 1e3);
             event.object("args").value("bytes", *bytes as f64);
@@ -95,4 +107,9 @@ impl Timeline {
         events.end();
         text[1..text.len() - 1].to_owned()
     }
+}
+
+/// Perfetto takes thread 0 for the one whose number is the process's.
+fn thread_id(track: usize) -> u32 {
+    track as u32 + 1
 }
