@@ -39,7 +39,7 @@ static void stop(void) {
 }
 
 static int64_t integer_parameter(const char *name, int64_t otherwise) {
-  check(oclrt_get_integer(runtime, name, &otherwise));
+  check(oclrt_get_parameter_integer(runtime, name, &otherwise));
   return otherwise;
 }
 

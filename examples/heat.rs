@@ -1,13 +1,9 @@
 //! Diffuses a sine wave on a periodic grid of eight blocks: `cargo run --example heat`
 
-use openclruntime::Result;
-use openclruntime::comm::Comm;
-use openclruntime::config::ParameterFile;
-use openclruntime::exchange::ExchangeSpec;
-use openclruntime::geometry::{Domain, Reach, Region};
-use openclruntime::host::{ElementType, Key};
-use openclruntime::standalone::{FieldSpec, KernelArgument, Partition, Simulation, Variable};
-use openclruntime::store::{Intent, Side};
+use openclruntime::{
+    Comm, Domain, ElementType, ExchangeSpec, FieldSpec, Intent, KernelArgument, Key, ParameterFile,
+    Partition, Reach, Region, Result, Side, Simulation, Variable,
+};
 use std::f64::consts::TAU;
 
 const N: i64 = 32;
@@ -34,7 +30,7 @@ fn main() -> Result<()> {
         max_block_size: [N / 2; 3],
     };
     simulation.decompose(0, &domain, partition)?;
-    let variable = simulation.mesh.add_variable(Variable {
+    let variable = simulation.add_variable(Variable {
         timelevels: 2,
         ..Variable::new("u", ElementType::F64)
     })?;
@@ -55,7 +51,7 @@ fn main() -> Result<()> {
     for _ in 0..100 {
         simulation.exchange(exchange)?;
         simulation.cycle(variable, 0)?;
-        for block in 0..simulation.mesh.blocks(0)?.len() as u32 {
+        for block in 0..simulation.blocks(0)?.len() as u32 {
             let arguments = [
                 KernelArgument::array(Key { block, ..u }, Intent::Write),
                 KernelArgument::array(Key { block, ..u }.at(1), Intent::Read),

@@ -126,8 +126,8 @@ int main(int argc, char **argv) {
   const int64_t steps = integer_parameter("LatticeBoltzmann::steps", 100);
   double viscosity = 0.1;
   char path[4096] = "";
-  check(oclrt_get_real(runtime, "LatticeBoltzmann::viscosity", &viscosity));
-  check(oclrt_get_string(runtime, "LatticeBoltzmann::dump", path, sizeof path));
+  check(oclrt_get_parameter_real(runtime, "LatticeBoltzmann::viscosity", &viscosity));
+  check(oclrt_get_parameter_string(runtime, "LatticeBoltzmann::dump", path, sizeof path));
   require(n >= 3, "LatticeBoltzmann::n must be at least 3");
   require(block_size >= 0, "LatticeBoltzmann::block_size must not be negative");
   require(viscosity > 0, "LatticeBoltzmann::viscosity must be positive");

@@ -116,8 +116,8 @@ int main(int argc, char **argv) {
   const int64_t order = integer_parameter("Wave::order", 4);
   const int64_t steps = integer_parameter("Wave::steps", 100);
   char method[64] = "device", path[4096] = "", options[32];
-  check(oclrt_get_string(runtime, "Wave::exchange", method, sizeof method));
-  check(oclrt_get_string(runtime, "Wave::dump", path, sizeof path));
+  check(oclrt_get_parameter_string(runtime, "Wave::exchange", method, sizeof method));
+  check(oclrt_get_parameter_string(runtime, "Wave::dump", path, sizeof path));
   const int on_host = !strcasecmp(method, "host");
   require(on_host || !strcasecmp(method, "device"), "Wave::exchange must be \"host\" or \"device\"");
   require(n[0] > 0 && n[1] > 0 && n[2] > 0, "Wave::nx, Wave::ny and Wave::nz must be at least 1");

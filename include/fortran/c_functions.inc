@@ -281,25 +281,25 @@ interface
     real(c_double), intent(in) :: factors(*)
     integer(c_int), value :: count
   end function
-  integer(c_int) function c_get_integer(runtime, name, value) bind(C, name='oclrt_get_integer')
+  integer(c_int) function c_get_parameter_integer(runtime, name, value) bind(C, name='oclrt_get_parameter_integer')
     import
     type(c_ptr), value :: runtime
     character(kind=c_char), intent(in) :: name(*)
     integer(c_int64_t), intent(inout) :: value
   end function
-  integer(c_int) function c_get_real(runtime, name, value) bind(C, name='oclrt_get_real')
+  integer(c_int) function c_get_parameter_real(runtime, name, value) bind(C, name='oclrt_get_parameter_real')
     import
     type(c_ptr), value :: runtime
     character(kind=c_char), intent(in) :: name(*)
     real(c_double), intent(inout) :: value
   end function
-  integer(c_int) function c_get_boolean(runtime, name, value) bind(C, name='oclrt_get_boolean')
+  integer(c_int) function c_get_parameter_boolean(runtime, name, value) bind(C, name='oclrt_get_parameter_boolean')
     import
     type(c_ptr), value :: runtime
     character(kind=c_char), intent(in) :: name(*)
     integer(c_int), intent(inout) :: value
   end function
-  integer(c_int) function c_get_string(runtime, name, value, size) bind(C, name='oclrt_get_string')
+  integer(c_int) function c_get_parameter_string(runtime, name, value, size) bind(C, name='oclrt_get_parameter_string')
     import
     type(c_ptr), value :: runtime
     character(kind=c_char), intent(in) :: name(*)

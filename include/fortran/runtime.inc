@@ -126,7 +126,7 @@ subroutine get_i64(runtime, name, value, stat)
   character(*), intent(in) :: name
   integer(c_int64_t), intent(inout) :: value
   integer, intent(out), optional :: stat
-  call conclude(c_get_integer(runtime%handle, to_c(name), value), stat)
+  call conclude(c_get_parameter_integer(runtime%handle, to_c(name), value), stat)
 end subroutine
 
 subroutine get_i32(runtime, name, value, stat)
@@ -138,7 +138,7 @@ subroutine get_i32(runtime, name, value, stat)
   character(20) :: digits
   integer :: status
   wide = value
-  status = c_get_integer(runtime%handle, to_c(name), wide)
+  status = c_get_parameter_integer(runtime%handle, to_c(name), wide)
   write (digits, '(i0)') wide
   call require(wide == value .or. (-huge(value) <= wide .and. wide <= huge(value)), &
                trim(name)//' is '//trim(digits)//', which does not fit a 32-bit integer', status)
@@ -151,7 +151,7 @@ subroutine get_f64(runtime, name, value, stat)
   character(*), intent(in) :: name
   real(c_double), intent(inout) :: value
   integer, intent(out), optional :: stat
-  call conclude(c_get_real(runtime%handle, to_c(name), value), stat)
+  call conclude(c_get_parameter_real(runtime%handle, to_c(name), value), stat)
 end subroutine
 
 subroutine get_logical(runtime, name, value, stat)
@@ -161,7 +161,7 @@ subroutine get_logical(runtime, name, value, stat)
   integer, intent(out), optional :: stat
   integer(c_int) :: flag
   flag = merge(1, 0, value)
-  call conclude(c_get_boolean(runtime%handle, to_c(name), flag), stat)
+  call conclude(c_get_parameter_boolean(runtime%handle, to_c(name), flag), stat)
   value = flag /= 0
 end subroutine
 
@@ -172,7 +172,7 @@ subroutine get_string(runtime, name, value, stat)
   integer, intent(out), optional :: stat
   character(len(value) + 1, c_char) :: text
   text = to_c(value)
-  call conclude(c_get_string(runtime%handle, to_c(name), text, len(text, c_size_t)), stat)
+  call conclude(c_get_parameter_string(runtime%handle, to_c(name), text, len(text, c_size_t)), stat)
   value = text(:index(text, c_null_char) - 1)
 end subroutine
 

@@ -52,6 +52,7 @@ impl Comm {
     }
 
     /// The ranks that share memory with this one.
+    #[doc(hidden)]
     pub fn node(&self) -> Result<Self> {
         self.mpi
             .as_ref()
@@ -59,6 +60,7 @@ impl Comm {
     }
 
     /// Refuses a thread that MPI's thread level keeps from this group. Local.
+    #[doc(hidden)]
     pub fn check_thread(&self) -> Result<()> {
         self.mpi
             .as_ref()
@@ -74,6 +76,7 @@ impl Comm {
     }
 
     /// Fails once the host has finalised MPI, which takes the shared windows' memory with it.
+    #[doc(hidden)]
     pub fn check_running(&self) -> Result<()> {
         self.mpi
             .as_ref()
@@ -81,6 +84,7 @@ impl Comm {
     }
 
     /// Every rank's `mine`, in rank order; all must be of one length.
+    #[doc(hidden)]
     pub fn all_gather(&self, mine: &[u8]) -> Result<Vec<u8>> {
         self.mpi
             .as_ref()
@@ -88,6 +92,7 @@ impl Comm {
     }
 
     /// The least of all ranks' values, position by position.
+    #[doc(hidden)]
     pub fn min<const N: usize>(&self, mut values: [i64; N]) -> Result<[i64; N]> {
         self.mpi
             .as_ref()
@@ -96,6 +101,7 @@ impl Comm {
     }
 
     /// `root`'s bytes, on every rank.
+    #[doc(hidden)]
     pub fn broadcast(&self, root: u32, bytes: &[u8]) -> Result<Vec<u8>> {
         let mut bytes = bytes.to_vec();
         if let Some(mpi) = &self.mpi {
@@ -108,6 +114,7 @@ impl Comm {
     }
 
     /// Succeeds on every rank or on none; all get the error of the lowest rank that failed.
+    #[doc(hidden)]
     pub fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
         if self.size == 1 {
             return outcome;
@@ -124,6 +131,7 @@ impl Comm {
     }
 
     /// Fails on every rank, quoting the first line that differs, unless all give one text.
+    #[doc(hidden)]
     pub fn require_same(&self, subject: &str, description: &str) -> Result<()> {
         let first = self.broadcast(0, description.as_bytes())?;
         let first = String::from_utf8_lossy(&first);
@@ -138,6 +146,7 @@ impl Comm {
     }
 
     /// The ranks along each axis and their periodicity, if the communicator is Cartesian.
+    #[doc(hidden)]
     pub fn cartesian_topology(&self) -> Result<Option<Vec<(u32, bool)>>> {
         self.mpi
             .as_ref()
@@ -146,31 +155,37 @@ impl Comm {
 
     /// A reusable send of `memory`, which holds less than 2 GiB. Messages between two ranks
     /// with one tag arrive in the order that they were started.
+    #[doc(hidden)]
     pub fn sender(&self, peer: u32, tag: u16, memory: HostMemory) -> Result<Request> {
         self.parallel()?.sender(peer, tag, memory)
     }
 
     /// The receiving end of [`Self::sender`].
+    #[doc(hidden)]
     pub fn receiver(&self, peer: u32, tag: u16, memory: HostMemory) -> Result<Request> {
         self.parallel()?.receiver(peer, tag, memory)
     }
 
     /// Sends memory of any size to a peer that calls [`Self::receive`] with as much.
+    #[doc(hidden)]
     pub fn send(&self, peer: u32, memory: HostMemory) -> Result<()> {
         in_parts(memory, |part| self.sender(peer, 0, part))
     }
 
+    #[doc(hidden)]
     pub fn receive(&self, peer: u32, memory: HostMemory) -> Result<()> {
         in_parts(memory, |part| self.receiver(peer, 0, part))
     }
 
     /// Sends bytes to a peer that calls [`Self::receive_bytes`], and need not know how many.
+    #[doc(hidden)]
     pub fn send_bytes(&self, peer: u32, bytes: &[u8]) -> Result<()> {
         let send = |bytes| HostMemory::with_copy_source(bytes, |memory| self.send(peer, memory));
         let length = bytes.len().to_ne_bytes();
         send(&length[..]).and_then(|()| send(bytes))
     }
 
+    #[doc(hidden)]
     pub fn receive_bytes(&self, peer: u32) -> Result<Vec<u8>> {
         let receive = |bytes: &mut [u8]| {
             HostMemory::with_copy_target(bytes, |memory| self.receive(peer, memory))
@@ -183,6 +198,7 @@ impl Comm {
 
     /// Memory that all ranks of this group, which must be one node's, can read and write.
     /// `None` on every rank if MPI refuses it to one.
+    #[doc(hidden)]
     pub fn shared_window(&self, own_bytes: usize) -> Result<Option<SharedWindow>> {
         // Freeing a window is collective, so one that some rank lacks is left to MPI_Finalize.
         let window = self.parallel()?.shared_window(own_bytes);

@@ -2,7 +2,9 @@
 
 use super::handle::{oclrt_runtime, with_simulation};
 use super::pointers::{natural, required, text};
-use super::types::{choice, flags, intent_of, oclrt_array, oclrt_box, order_of, side_of};
+use super::types::{
+    OCLRT_ALL_BLOCKS, choice, flags, intent_of, oclrt_array, oclrt_box, order_of, side_of,
+};
 use crate::Result;
 use crate::error::ensure;
 use crate::geometry::Layout;
@@ -132,7 +134,8 @@ unsafe fn storage_of(simulation: &Simulation, given: &oclrt_storage) -> Result<S
     })
 }
 
-/// Gives an array its memory, which stays the caller's and holds the current values.
+/// Gives an array its memory, which stays the caller's and holds the current values. The library
+/// keeps the address, or retains the buffer, until the array is unregistered or rebound.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oclrt_register(
     runtime: *mut oclrt_runtime,
@@ -150,8 +153,9 @@ pub unsafe extern "C" fn oclrt_register(
     })
 }
 
-/// Gives an array zeroed host memory without padding, which the library pins where that helps
-/// and frees when the array is unregistered. Gives its address unless `host` is NULL.
+/// Gives an array zeroed host memory without padding, which the library owns, pins where that
+/// helps, and frees when the array is unregistered or rebound. Gives its address unless `host` is
+/// NULL, as it must be with `OCLRT_ALL_BLOCKS`.
 #[unsafe(no_mangle)]
 pub extern "C" fn oclrt_allocate(
     runtime: *mut oclrt_runtime,
@@ -159,14 +163,23 @@ pub extern "C" fn oclrt_allocate(
     host: Option<&mut *mut c_void>,
 ) -> c_int {
     with_simulation(runtime, |simulation| {
-        simulation.register(array.key(), Storage::Allocated, [0; 4])?;
+        if array.block == OCLRT_ALL_BLOCKS {
+            ensure!(
+                host.is_none(),
+                Invalid,
+                "OCLRT_ALL_BLOCKS has no one address to give, so host must be NULL"
+            );
+            return simulation.allocate(&simulation.mesh.on_each_block(array.key())?);
+        }
+        simulation.allocate(&[array.key()])?;
         let start = simulation.mesh.array(array.key())?.memory.as_ptr();
         host.into_iter().for_each(|host| *host = start.cast());
         Ok(())
     })
 }
 
-/// Gives an array other memory. `values` is `OCLRT_NEW_VALUES` or `OCLRT_KEEP_VALUES`.
+/// Gives an array other memory. `values` is `OCLRT_NEW_VALUES` or `OCLRT_KEEP_VALUES`. Waits as
+/// far as the old memory is in use, so that the caller may then free it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oclrt_rebind(
     runtime: *mut oclrt_runtime,
@@ -194,7 +207,8 @@ pub unsafe extern "C" fn oclrt_rebind(
 }
 
 /// Forgets an array; takes `OCLRT_ALL_BLOCKS`. Values that only the device holds are dropped, so
-/// declare a read on the host first if they are still wanted.
+/// declare a read on the host first if they are still wanted. Waits as far as its memory is in
+/// use, so that the caller may then free it.
 #[unsafe(no_mangle)]
 pub extern "C" fn oclrt_unregister(runtime: *mut oclrt_runtime, array: oclrt_array) -> c_int {
     with_simulation(runtime, |simulation| {
@@ -205,15 +219,18 @@ pub extern "C" fn oclrt_unregister(runtime: *mut oclrt_runtime, array: oclrt_arr
     })
 }
 
-/// Two arrays of one type and shape trade names, on host and device, as when the caller swaps
-/// two pointers. No data moves.
+/// Two arrays of one type and shape trade names, on host and device, as when the caller swaps two
+/// pointers; takes `OCLRT_ALL_BLOCKS` in both. No data moves. Does not wait.
 #[unsafe(no_mangle)]
 pub extern "C" fn oclrt_swap(runtime: *mut oclrt_runtime, a: oclrt_array, b: oclrt_array) -> c_int {
-    with_simulation(runtime, |simulation| simulation.swap(a.key(), b.key()))
+    with_simulation(runtime, |simulation| match (a.block, b.block) {
+        (OCLRT_ALL_BLOCKS, OCLRT_ALL_BLOCKS) => simulation.swap_on_all_blocks(a.key(), b.key()),
+        _ => simulation.swap(a.key(), b.key()),
+    })
 }
 
-/// On every block of a level, each array of a variable becomes one timelevel older, and the
-/// oldest becomes timelevel 0, as when the caller rotates its pointers. No data moves.
+/// On every block of a level, each array of a variable becomes one timelevel older, and the oldest
+/// becomes timelevel 0, as when the caller rotates its pointers. No data moves. Does not wait.
 #[unsafe(no_mangle)]
 pub extern "C" fn oclrt_cycle(runtime: *mut oclrt_runtime, variable: c_int, level: c_int) -> c_int {
     with_simulation(runtime, |simulation| {
@@ -223,8 +240,9 @@ pub extern "C" fn oclrt_cycle(runtime: *mut oclrt_runtime, variable: c_int, leve
 
 /// Declares that `side` is about to use `part` of an array, or with NULL all of it, and moves
 /// there what it lacks; takes `OCLRT_ALL_BLOCKS`. `intent` is `OCLRT_READ`, `OCLRT_WRITE` or
-/// `OCLRT_UPDATE`. The declaration holds until the other side next uses the array. The host may
-/// go on at once, the device in the order of the runtime's queue.
+/// `OCLRT_UPDATE`. The declaration holds until the other side next uses the array. For
+/// `OCLRT_HOST` it waits until the host may go on. For `OCLRT_DEVICE` it does not wait: the array
+/// is ready in the order of the runtime's queue.
 #[unsafe(no_mangle)]
 pub extern "C" fn oclrt_access(
     runtime: *mut oclrt_runtime,

@@ -96,7 +96,7 @@ pub extern "C" fn oclrt_add_block(
 }
 
 /// Has the library make the level's blocks, so that it can exchange their ghosts. The arrays of
-/// the level's earlier blocks are unregistered; its exchanges stay. Collective.
+/// the level's earlier blocks are unregistered; its exchanges stay. Waits. Collective.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oclrt_decompose(
     runtime: *mut oclrt_runtime,
@@ -158,6 +158,7 @@ pub extern "C" fn oclrt_get_block_count(
     })
 }
 
+/// Gives the shape of one of this rank's blocks.
 #[unsafe(no_mangle)]
 pub extern "C" fn oclrt_get_block(
     runtime: *mut oclrt_runtime,
@@ -182,20 +183,21 @@ pub extern "C" fn oclrt_get_block(
     })
 }
 
-/// Gives the part of an array beyond a face of the domain (`side` 0 is the lower), on a level
-/// that the library decomposed. It is empty, with `lo` equal to `hi`, where there is none.
+/// Gives the part of an array beyond a face of the domain, on a level that the library decomposed:
+/// `axis` is 0 to 2, and `upper` 0 or 1. The box is empty, with `lo` equal to `hi`, where there is
+/// none.
 #[unsafe(no_mangle)]
 pub extern "C" fn oclrt_get_boundary(
     runtime: *mut oclrt_runtime,
     array: oclrt_array,
     axis: c_int,
-    side: c_int,
+    upper: c_int,
     boundary: Option<&mut oclrt_box>,
 ) -> c_int {
     with_simulation(runtime, |simulation| {
         let (axis, side) = (
             natural(axis, "the axis")? as usize,
-            natural(side, "the side")? as usize,
+            natural(upper, "the side")? as usize,
         );
         let found = simulation.physical_boundary(array.key(), axis, side)?;
         *required(boundary, "boundary")? = oclrt_box::spatial(found.unwrap_or_default());
@@ -263,6 +265,8 @@ pub extern "C" fn oclrt_select_block(
     })
 }
 
+/// Sets what `OpenCLRunTime_CallKernel` tells its kernels of a level's points, until the level is
+/// decomposed again.
 #[unsafe(no_mangle)]
 pub extern "C" fn oclrt_set_coordinates(
     runtime: *mut oclrt_runtime,

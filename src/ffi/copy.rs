@@ -31,9 +31,9 @@ pub struct oclrt_view {
     pub order: c_int,
 }
 
-/// Declares an access as `oclrt_access` does, and says where the array lies on that side. The
-/// library keeps owning the buffer. The view holds until the array is unregistered, rebound,
-/// swapped or cycled, but each later use of it needs a declaration of its own.
+/// Declares an access and waits as `oclrt_access` does, and says where the array lies on that
+/// side. The library keeps owning the buffer. The view holds until the array is unregistered,
+/// rebound, swapped or cycled, but each later use of it needs a declaration of its own.
 #[unsafe(no_mangle)]
 pub extern "C" fn oclrt_get_view(
     runtime: *mut oclrt_runtime,
@@ -153,8 +153,8 @@ unsafe fn copy_with(
 }
 
 /// Copies `part` of `from`, or with NULL all of it, to the box of `to` that starts at the four
-/// coordinates of `corner`, or with NULL at the same point. The two may differ in layout, and
-/// may overlap. Waits for the copy.
+/// coordinates of `corner`, or with NULL at the same point. The two may differ in layout, and may
+/// overlap. It declares nothing: `oclrt_get_view` does that for a registered array. Waits.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oclrt_copy(
     runtime: *mut oclrt_runtime,

@@ -81,7 +81,8 @@ pub unsafe extern "C" fn OpenCLRunTime_CreateVariables(
     }
 }
 
-/// On the device, each entry gets what the next newer timelevel held before the call.
+/// On the device, each entry gets what the next newer timelevel held before the call. Does not
+/// wait under `copy`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn OpenCLRunTime_CopyCycle(
     cctk_gh: *const c_void,
@@ -102,7 +103,7 @@ pub unsafe extern "C" fn OpenCLRunTime_CopyCycle(
     }
 }
 
-/// On the device, each entry gets what the next older timelevel holds.
+/// On the device, each entry gets what the next older timelevel holds. Does not wait under `copy`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn OpenCLRunTime_CopyFromPast(
     cctk_gh: *const c_void,
@@ -123,7 +124,8 @@ pub unsafe extern "C" fn OpenCLRunTime_CopyFromPast(
     }
 }
 
-/// Uploads whole arrays. `moved` is 1 if the host has thereby lost them, as under `map`.
+/// Uploads whole arrays. `moved` is 1 if the host has thereby lost them, as under `map`. Waits
+/// until their host memory has been read.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn OpenCLRunTime_CopyToDevice(
     cctk_gh: *const c_void,
@@ -189,7 +191,7 @@ pub unsafe extern "C" fn OpenCLRunTime_CopyPreSync(
     }
 }
 
-/// Uploads the ghosts of the open faces.
+/// Uploads the ghosts of the open faces. Waits until their host memory has been read.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn OpenCLRunTime_CopyPostSync(
     cctk_gh: *const c_void,

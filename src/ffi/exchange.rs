@@ -109,7 +109,7 @@ unsafe fn spec_of(given: oclrt_stencil) -> Result<ExchangeSpec> {
 
 /// Makes an exchange of `count` fields on a level that the library decomposed; `stencil` may be
 /// NULL. It follows the arrays when they are swapped or cycled, and the blocks when they change.
-/// Collective.
+/// The runtime owns it, until either is destroyed. Waits. Collective.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oclrt_exchange_create(
     runtime: *mut oclrt_runtime,
@@ -137,7 +137,7 @@ pub unsafe extern "C" fn oclrt_exchange_create(
     })
 }
 
-/// Adds a field to an exchange that is not in flight. Collective.
+/// Adds a field to an exchange that is not in flight. Waits. Collective.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oclrt_exchange_add(
     runtime: *mut oclrt_runtime,
@@ -152,8 +152,8 @@ pub unsafe extern "C" fn oclrt_exchange_add(
     })
 }
 
-/// Reads the owned points, which may be written again at once, and starts to fill the ghosts.
-/// Does not wait. Collective.
+/// Reads the owned points, which may be written again at once, and starts to fill the ghosts. Does
+/// not wait, but for the first start after the fields or blocks have changed. Collective.
 #[unsafe(no_mangle)]
 pub extern "C" fn oclrt_exchange_start(runtime: *mut oclrt_runtime, exchange: c_int) -> c_int {
     with_simulation(runtime, |simulation| {
@@ -162,7 +162,7 @@ pub extern "C" fn oclrt_exchange_start(runtime: *mut oclrt_runtime, exchange: c_
 }
 
 /// Moves the messages on while the host has work of its own, and sets `done` to whether
-/// `oclrt_exchange_wait` would return at once.
+/// `oclrt_exchange_wait` would return at once. Does not wait.
 #[unsafe(no_mangle)]
 pub extern "C" fn oclrt_exchange_test(
     runtime: *mut oclrt_runtime,
@@ -192,7 +192,7 @@ pub extern "C" fn oclrt_exchange_run(runtime: *mut oclrt_runtime, exchange: c_in
     })
 }
 
-/// Collective.
+/// Frees an exchange that is not in flight. Waits. Collective.
 #[unsafe(no_mangle)]
 pub extern "C" fn oclrt_exchange_destroy(runtime: *mut oclrt_runtime, exchange: c_int) -> c_int {
     with_simulation(runtime, |simulation| {

@@ -7,15 +7,17 @@ use crate::Result;
 use crate::standalone::{KernelArgument, KernelId, Simulation};
 use std::ffi::{c_char, c_int, c_void};
 
+/// This and the next two are the kinds of argument that are no array.
 pub const OCLRT_INTEGER: c_int = 4;
 pub const OCLRT_REAL: c_int = 5;
 pub const OCLRT_BUFFER: c_int = 6;
 
-/// One argument of a kernel. The functions below make each kind.
+/// One argument of a kernel. `oclrt_reads` and the five functions after it make each kind.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct oclrt_argument {
-    /// `OCLRT_READ`, `OCLRT_WRITE` or `OCLRT_UPDATE` for an array, or one of the three above.
+    /// `OCLRT_READ`, `OCLRT_WRITE` or `OCLRT_UPDATE` for an array; else `OCLRT_INTEGER`,
+    /// `OCLRT_REAL` or `OCLRT_BUFFER`.
     pub kind: c_int,
     pub array: oclrt_array,
     /// Unless NULL, the points of the array that the kernel touches.
@@ -116,8 +118,8 @@ unsafe fn argument_of(simulation: &Simulation, given: &oclrt_argument) -> Result
     })
 }
 
-/// Compiles the `__kernel` called `name` in `source`; `options` for the compiler may be NULL.
-/// The kernel lives until it or the runtime is destroyed.
+/// Compiles the `__kernel` called `name` in `source`; `options` for the compiler may be NULL. The
+/// runtime owns the kernel, until either is destroyed. Waits.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oclrt_kernel_create(
     runtime: *mut oclrt_runtime,
@@ -174,6 +176,7 @@ pub unsafe extern "C" fn oclrt_kernel_run(
     })
 }
 
+/// Frees a kernel, once the launches and exchanges that use it are done with it. Does not wait.
 #[unsafe(no_mangle)]
 pub extern "C" fn oclrt_kernel_destroy(runtime: *mut oclrt_runtime, kernel: c_int) -> c_int {
     with_simulation(runtime, |simulation| {

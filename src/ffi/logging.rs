@@ -16,8 +16,8 @@ pub type oclrt_log_callback =
 
 static CALLBACK: Mutex<(oclrt_log_callback, usize)> = Mutex::new((None, 0));
 
-/// Sends the notes and warnings of all runtimes to `callback`, or with NULL to standard error,
-/// as at the start.
+/// Sends the notes and warnings of all runtimes to `callback`, or with NULL to standard error, as
+/// at the start. The library keeps both pointers until the next such call.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn oclrt_set_log_callback(
     callback: oclrt_log_callback,

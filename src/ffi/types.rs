@@ -37,7 +37,8 @@ pub struct oclrt_array {
 }
 
 /// The points from `lo` up to but without `hi`, in x, y, z and component, counted from the
-/// array's first point, ghosts included. Components from 0 to 0 stand for all.
+/// array's first point, ghosts included. An axis that is not used runs from 0 to 1. Components
+/// from 0 to 0 stand for all.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct oclrt_box {

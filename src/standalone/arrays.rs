@@ -1,13 +1,12 @@
-//! Giving variables their arrays, and declaring their uses.
+//! Giving variables their arrays, and trading those among them.
 
 use super::Simulation;
 use super::mesh::Registration;
 use crate::Result;
 use crate::device::{Buffer, HostAllocation};
-use crate::error::{ensure, error};
-use crate::geometry::Region;
-use crate::host::{Element, Host, HostArray, HostMemory, Key};
-use crate::store::{Access, Intent, Side, View};
+use crate::error::ensure;
+use crate::host::{Host, HostArray, HostMemory, Key};
+use crate::store::View;
 
 /// Where an array's memory comes from.
 pub enum Storage {
@@ -34,6 +33,7 @@ pub enum Contents {
 
 impl Simulation {
     /// Gives `key` its first array. `allocated` has its padded extents, 0 where there is no padding.
+    #[doc(hidden)]
     pub fn register(&mut self, key: Key, storage: Storage, allocated: [i64; 4]) -> Result<()> {
         ensure!(
             !self.mesh.is_registered(key),
@@ -44,26 +44,33 @@ impl Simulation {
         self.attach(key, storage, allocated, Contents::New)
     }
 
-    /// Allocates every timelevel of a variable on every block of a level.
-    pub fn allocate_all(&mut self, variable: u32, level: u32) -> Result<()> {
-        for block in 0..self.mesh.blocks(level)?.len() as u32 {
-            for timelevel in 0..self.mesh.variable(variable)?.timelevels {
-                self.register(
-                    Key {
-                        variable,
-                        level,
-                        block,
-                        timelevel,
-                    },
-                    Storage::Allocated,
-                    [0; 4],
-                )?;
+    /// Gives each of these arrays zeroed memory of the library's, or fails and gives none.
+    pub fn allocate(&mut self, keys: &[Key]) -> Result<()> {
+        for (done, key) in keys.iter().enumerate() {
+            if let Err(error) = self.register(*key, Storage::Allocated, [0; 4]) {
+                keys[..done].iter().try_for_each(|key| self.release(*key))?;
+                return Err(error);
             }
         }
         Ok(())
     }
 
+    /// Allocates every timelevel of a variable on every block of a level.
+    pub fn allocate_all(&mut self, variable: u32, level: u32) -> Result<()> {
+        let timelevels = 0..self.mesh.variable(variable)?.timelevels;
+        let newest = self.mesh.on_each_block(Key {
+            variable,
+            level,
+            ..Key::default()
+        })?;
+        let keys = newest
+            .iter()
+            .flat_map(|key| timelevels.clone().map(|timelevel| key.at(timelevel)));
+        self.allocate(&keys.collect::<Vec<_>>())
+    }
+
     /// Gives `key` another array.
+    #[doc(hidden)]
     pub fn rebind(
         &mut self,
         key: Key,
@@ -190,6 +197,10 @@ impl Simulation {
     /// Forgets an array, and frees it if it is the library's. Values that only the device holds are dropped.
     pub fn unregister(&mut self, key: Key) -> Result<()> {
         self.check_changeable(key, "unregister an array")?;
+        self.release(key)
+    }
+
+    fn release(&mut self, key: Key) -> Result<()> {
         self.runtime.store.release(key)?;
         self.mesh.replace(key, None);
         Ok(())
@@ -197,6 +208,38 @@ impl Simulation {
 
     /// Two arrays of one type and shape trade names, on host and device. No data moves.
     pub fn swap(&mut self, a: Key, b: Key) -> Result<()> {
+        self.swap_in_turn(&[(a, b)])
+    }
+
+    /// As [`Self::swap`] on each block that has the array `a`. The keys' blocks are ignored.
+    pub fn swap_on_all_blocks(&mut self, a: Key, b: Key) -> Result<()> {
+        let firsts = self.mesh.arrays_of(a.variable, a.level, a.timelevel)?;
+        let pairs = firsts.into_iter().map(|a| {
+            (
+                a,
+                Key {
+                    block: a.block,
+                    ..b
+                },
+            )
+        });
+        self.swap_in_turn(&pairs.collect::<Vec<_>>())
+    }
+
+    fn swap_in_turn(&mut self, pairs: &[(Key, Key)]) -> Result<()> {
+        pairs
+            .iter()
+            .try_for_each(|&(a, b)| self.check_swappable(a, b))?;
+        for &(a, b) in pairs.iter().filter(|(a, b)| a != b) {
+            self.runtime.store.swap(a, b);
+            let was_a = self.mesh.replace(a, None);
+            let was_b = self.mesh.replace(b, was_a);
+            self.mesh.replace(a, was_b);
+        }
+        Ok(())
+    }
+
+    fn check_swappable(&self, a: Key, b: Key) -> Result<()> {
         let form = |key| -> Result<_> {
             self.check_changeable(key, "swap arrays")?;
             let variable = self.mesh.variable(key.variable)?;
@@ -214,12 +257,6 @@ impl Simulation {
             self.mesh.describe(a),
             self.mesh.describe(b)
         );
-        if a != b {
-            self.runtime.store.swap(a, b);
-            let was_a = self.mesh.replace(a, None);
-            let was_b = self.mesh.replace(b, was_a);
-            self.mesh.replace(a, was_b);
-        }
         Ok(())
     }
 
@@ -245,77 +282,5 @@ impl Simulation {
     fn check_changeable(&self, key: Key, change: &str) -> Result<()> {
         self.mesh.registration(key)?;
         self.exchanges.check_at_rest(key.level, Some(key), change)
-    }
-
-    /// A checked access to a box of an array, or with `None` to all of it.
-    pub(super) fn checked_access(
-        &self,
-        key: Key,
-        intent: Intent,
-        region: Option<Region>,
-    ) -> Result<Access> {
-        let layout = self.mesh.array(key)?.layout;
-        let region = region.unwrap_or(layout.region());
-        layout
-            .check(&region)
-            .map_err(|error| error.context(self.mesh.describe(key)))?;
-        Ok(Access {
-            key,
-            regions: region.into(),
-            intent,
-        })
-    }
-
-    /// Declares that `side` is about to use a box of each array, or with `None` all of it, and
-    /// moves there what it lacks. The declaration holds until the other side uses the array.
-    pub fn access(
-        &mut self,
-        side: Side,
-        intent: Intent,
-        keys: &[Key],
-        region: Option<Region>,
-    ) -> Result<()> {
-        let accesses: Vec<_> = keys
-            .iter()
-            .map(|key| self.checked_access(*key, intent, region))
-            .collect::<Result<_>>()?;
-        let store = &mut self.runtime.store;
-        store.counters.set_cause(if side == Side::Host {
-            "access on the host"
-        } else {
-            "access on the device"
-        });
-        store.access(side, &accesses)
-    }
-
-    /// An array's current values, x fastest unless its components come first.
-    pub fn read<T: Element>(&mut self, key: Key) -> Result<&[T]> {
-        Ok(self.allocated_slice(key, Intent::Read)?)
-    }
-
-    /// As [`Self::read`], for changing them.
-    pub fn update<T: Element>(&mut self, key: Key) -> Result<&mut [T]> {
-        self.allocated_slice(key, Intent::Update)
-    }
-
-    fn allocated_slice<T: Element>(&mut self, key: Key, intent: Intent) -> Result<&mut [T]> {
-        let (element, array) = (self.mesh.array(key)?.element, self.mesh.describe(key));
-        ensure!(
-            element == T::TYPE,
-            Invalid,
-            "{array} has elements of type {element:?}, not {:?}",
-            T::TYPE
-        );
-        let not_ours = || {
-            error!(
-                Invalid,
-                "{array} is the caller's own, so the library lends no slice of it"
-            )
-        };
-        self.mesh.allocation(key).ok_or_else(not_ours)?;
-        self.access(Side::Host, intent, &[key], None)?;
-        Ok(bytemuck::cast_slice_mut(
-            self.mesh.allocation(key).ok_or_else(not_ours)?.bytes(),
-        ))
     }
 }

@@ -23,6 +23,7 @@ struct Call<'a> {
 impl Simulation {
     /// Runs `kernel` on a box of the selected block, or of the only one, and waits. Nothing is
     /// declared, so each array that it names is made current on the device and taken as written.
+    #[doc(hidden)]
     pub fn call_kernel(
         &mut self,
         kernel: &mut GridKernel,

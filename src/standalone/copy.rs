@@ -54,9 +54,24 @@ impl ArrayView {
     }
 }
 
+/// The box of the same shape as `region` that starts at `corner`.
+pub(super) fn target_box(region: &Region, corner: [i64; 4]) -> Result<Region> {
+    let target = Region::new(
+        corner,
+        from_fn(|axis| corner[axis].saturating_add(region.extent()[axis])),
+    );
+    ensure!(
+        target.extent() == region.extent(),
+        Invalid,
+        "the corner {corner:?} lies outside the target"
+    );
+    Ok(target)
+}
+
 impl Simulation {
     /// Declares an access as [`Self::access`] does, and says where the array lies on that side.
     /// The view holds until the array is unregistered, rebound, swapped or cycled.
+    #[doc(hidden)]
     pub fn view(
         &mut self,
         side: Side,
@@ -68,6 +83,10 @@ impl Simulation {
         if side == Side::Device {
             self.runtime.store.anchor(key)?;
         }
+        self.located(side, key)
+    }
+
+    pub(super) fn located(&self, side: Side, key: Key) -> Result<ArrayView> {
         let (memory, offset, layout) = self.runtime.store.locate(side, key)?;
         Ok(ArrayView {
             memory,
@@ -78,6 +97,7 @@ impl Simulation {
 
     /// Starts to copy `region` of one view to the box at `corner` of another, which it may
     /// overlap. Host memory can stay in use until [`Self::finish`].
+    #[doc(hidden)]
     pub fn start_copy(
         &mut self,
         from: &ArrayView,
@@ -92,6 +112,7 @@ impl Simulation {
     }
 
     /// As [`Self::start_copy`], and waits for the copy.
+    #[doc(hidden)]
     pub fn copy(
         &mut self,
         from: &ArrayView,
@@ -122,15 +143,7 @@ impl Simulation {
             sizes[1]
         );
         from.check(region, "source")?;
-        let target = Region::new(
-            corner,
-            from_fn(|axis| corner[axis].saturating_add(region.extent()[axis])),
-        );
-        ensure!(
-            target.extent() == region.extent(),
-            Invalid,
-            "the corner {corner:?} lies outside the target"
-        );
+        let target = target_box(region, corner)?;
         to.check(&target, "target")?;
         if region.is_empty() {
             return Ok(None);

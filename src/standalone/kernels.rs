@@ -25,6 +25,7 @@ pub enum KernelArgument {
         region: Option<Region>,
     },
     /// A buffer of the caller's, which the library does not track.
+    #[doc(hidden)]
     Buffer(Buffer),
     Integer(i64),
     Real(f64),

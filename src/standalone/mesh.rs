@@ -268,23 +268,25 @@ impl Mesh {
         old
     }
 
+    /// `key` with each of its level's blocks in turn.
+    pub(crate) fn on_each_block(&self, key: Key) -> Result<Vec<Key>> {
+        self.variable_at(key.variable, key.timelevel)?;
+        let blocks = 0..self.blocks(key.level)?.len() as u32;
+        Ok(blocks.map(|block| Key { block, ..key }).collect())
+    }
+
     /// The arrays of one timelevel of a variable on each of a level's blocks that has one.
     pub fn arrays_of(&self, variable: u32, level: u32, timelevel: u32) -> Result<Vec<Key>> {
-        self.variable_at(variable, timelevel)?;
-        let first = Key {
+        let all = self.on_each_block(Key {
             variable,
             level,
             block: 0,
             timelevel,
-        };
-        let blocks = 0..self.blocks(level)?.len() as u32;
-        let keys: Vec<_> = blocks
-            .clone()
-            .map(|block| Key { block, ..first })
-            .filter(|key| self.is_registered(*key))
-            .collect();
-        if keys.is_empty() && !blocks.is_empty() {
-            self.registration(first)?;
+        })?;
+        let mut keys = all.clone();
+        keys.retain(|key| self.is_registered(*key));
+        if let (None, Some(first)) = (keys.first(), all.first()) {
+            self.registration(*first)?;
         }
         Ok(keys)
     }

@@ -1,7 +1,9 @@
 //! The built-in host: what C, Fortran and Rust programs outside Cactus use.
 
+mod access;
 mod arrays;
 mod blocks;
+mod box_copies;
 mod call_kernel;
 mod copy;
 mod exchange;
@@ -39,8 +41,11 @@ pub struct Simulation {
     kernels: FxHashMap<KernelId, SharedKernel>,
     reducer: Reducer,
     combiner: LinearCombination,
+    #[doc(hidden)]
     pub runtime: Runtime,
+    #[doc(hidden)]
     pub mesh: Mesh,
+    /// For the caller's own settings.
     pub parameters: ParameterFile,
 }
 
@@ -51,13 +56,14 @@ fn fresh_id() -> i32 {
 }
 
 impl Simulation {
-    /// Collective.
+    /// Chooses a device, as the parameters say. Collective.
     pub fn new(comm: Comm, parameters: ParameterFile) -> Result<Self> {
         Self::start(comm, Ok((parameters, None)))
     }
 
     /// Collective. Takes the outcome of this rank's preparations, so that all ranks fail if
     /// one has, and the caller's device if it brings one.
+    #[doc(hidden)]
     pub fn start(comm: Comm, prepared: Result<(ParameterFile, Option<Device>)>) -> Result<Self> {
         let (parameters, device) = comm.agree(prepared)?;
         let runtime = Runtime::start(
@@ -75,7 +81,18 @@ impl Simulation {
         })
     }
 
+    /// Returns the variable's number; they count from 0.
+    pub fn add_variable(&mut self, variable: Variable) -> Result<u32> {
+        self.mesh.add_variable(variable)
+    }
+
+    /// This rank's blocks on a level, by their numbers.
+    pub fn blocks(&self, level: u32) -> Result<&[BlockShape]> {
+        self.mesh.blocks(level)
+    }
+
     /// One of the seven `OpenCLRunTime_*` entry points; returns its `moved`.
+    #[doc(hidden)]
     pub fn call(&mut self, entry_point: EntryPoint, list: &[Entry]) -> Result<bool> {
         if entry_point == EntryPoint::CopyCycle {
             for entry in list {
@@ -98,6 +115,7 @@ impl Simulation {
         self.runtime.store.device.queue.finish()
     }
 
+    /// What has crossed the link and what has run, on this rank.
     pub fn counters(&self) -> &Counters {
         &self.runtime.store.counters
     }

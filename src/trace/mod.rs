@@ -51,19 +51,23 @@ pub struct Counters {
 
 impl Counters {
     /// Names the call or routine that the following transfers are charged to.
+    #[doc(hidden)]
     pub fn set_cause(&mut self, cause: &str) {
         cause.clone_into(&mut self.cause);
     }
 
+    #[doc(hidden)]
     pub fn cause(&self) -> &str {
         &self.cause
     }
 
+    #[doc(hidden)]
     pub fn add_traffic(&mut self, variable: &Arc<str>, traffic: Traffic) {
         *entry(&mut self.by_cause, &self.cause) += traffic;
         *self.by_variable.entry(variable.clone()).or_default() += traffic;
     }
 
+    #[doc(hidden)]
     pub fn add_launch(&mut self, kernel: &str, time: Duration) {
         let total = entry(&mut self.by_kernel, kernel);
         total.launches += 1;

@@ -107,10 +107,10 @@ static void refuses_handle(oclrt_runtime *h, const char *words) {
   NO(oclrt_record_event(h, &pointer));
   NO(oclrt_get_traffic(h, &(oclrt_traffic){0}));
   NO(oclrt_get_report(h, &(const char *){0}));
-  NO(oclrt_get_integer(h, "A::b", &(int64_t){0}));
-  NO(oclrt_get_real(h, "A::b", &(double){0}));
-  NO(oclrt_get_boolean(h, "A::b", &number));
-  NO(oclrt_get_string(h, "A::b", (char[8]){0}, 8));
+  NO(oclrt_get_parameter_integer(h, "A::b", &(int64_t){0}));
+  NO(oclrt_get_parameter_real(h, "A::b", &(double){0}));
+  NO(oclrt_get_parameter_boolean(h, "A::b", &number));
+  NO(oclrt_get_parameter_string(h, "A::b", (char[8]){0}, 8));
   NO(oclrt_check_parameters(h, "A", "b"));
   if (h) NO(oclrt_destroy(h));
 }
@@ -353,15 +353,15 @@ static void misuse_queries(void) {
   NULL_REFUSED(oclrt_record_event(rt, NULL));
   NULL_REFUSED(oclrt_get_traffic(rt, NULL));
   NULL_REFUSED(oclrt_get_report(rt, NULL));
-  NULL_REFUSED(oclrt_get_integer(rt, NULL, &(int64_t){0}));
-  NULL_REFUSED(oclrt_get_integer(rt, "A::unset", NULL));
-  NULL_REFUSED(oclrt_get_real(rt, "A::unset", NULL));
-  NULL_REFUSED(oclrt_get_boolean(rt, "A::unset", NULL));
-  NULL_REFUSED(oclrt_get_string(rt, "A::word", NULL, 100));
+  NULL_REFUSED(oclrt_get_parameter_integer(rt, NULL, &(int64_t){0}));
+  NULL_REFUSED(oclrt_get_parameter_integer(rt, "A::unset", NULL));
+  NULL_REFUSED(oclrt_get_parameter_real(rt, "A::unset", NULL));
+  NULL_REFUSED(oclrt_get_parameter_boolean(rt, "A::unset", NULL));
+  NULL_REFUSED(oclrt_get_parameter_string(rt, "A::word", NULL, 100));
   NULL_REFUSED(oclrt_check_parameters(rt, NULL, "word"));
   NULL_REFUSED(oclrt_check_parameters(rt, "A", NULL));
-  REFUSED(oclrt_get_string(rt, "A::word", text, sizeof text), "needs 5 bytes");
-  REFUSED(oclrt_get_real(rt, "A::word", &(double){0}), "A::word");
+  REFUSED(oclrt_get_parameter_string(rt, "A::word", text, sizeof text), "needs 5 bytes");
+  REFUSED(oclrt_get_parameter_real(rt, "A::word", &(double){0}), "A::word");
   NULL_REFUSED(OpenCLRunTime_CopyToDevice(rt, &zero, &zero, &zero, 1, NULL));
   NULL_REFUSED(OpenCLRunTime_CopyToHost(rt, &zero, &zero, &zero, 1, NULL));
 }

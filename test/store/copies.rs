@@ -141,6 +141,33 @@ fn boxes_that_interleave_within_one_buffer() {
 }
 
 #[test]
+fn rusts_copies_declare_their_own_accesses() {
+    in_every_setting(|simulation| {
+        simulation.add_block(0, open_block([4, 3, 1], 0)).unwrap();
+        let [u, v] = ["u", "v"].map(|name| doubles(simulation, name, 1));
+        simulation.update::<f64>(v).unwrap().fill(9.0);
+        let square = Layout::dense(8, [2, 2, 1, 1], ComponentOrder::Last).unwrap();
+        let (all, mut values) = (square.region(), [1.0, 2.0, 3.0, 4.0]);
+        simulation
+            .upload_box(&values, &square, &all, u, [1, 0, 0, 0])
+            .unwrap();
+        let left = Region::spatial([0; 3], [3, 2, 1]);
+        simulation.copy_box(u, &left, v, [1, 1, 0, 0]).unwrap();
+        simulation
+            .download_box(v, &all.shifted([1, 0, 0]), &mut values, &square, [0; 4])
+            .unwrap();
+        assert_eq!(values, [9.0, 9.0, 0.0, 1.0]);
+
+        let error = simulation
+            .upload_box(&values[..3], &square, &all, v, [0; 4])
+            .unwrap_err();
+        assert!(error.message.contains("needs 32 bytes"), "{error}");
+        let expected = [9, 9, 9, 9, 9, 0, 1, 2, 9, 0, 3, 4].map(f64::from);
+        assert_eq!(simulation.read::<f64>(v).unwrap(), expected);
+    });
+}
+
+#[test]
 fn a_started_copy_into_pinned_memory_is_done_before_the_host_reads() {
     let mut simulation = under_copy();
     simulation

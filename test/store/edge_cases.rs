@@ -90,6 +90,27 @@ fn data_and_flags_move_together_in_a_cycle() {
 }
 
 #[test]
+fn allocations_and_swaps_cover_all_blocks_or_none() {
+    let mut simulation = copying_cube();
+    simulation.add_block(0, open_block([4; 3], 1)).unwrap();
+    let u = doubles(&mut simulation, "u", 2);
+    let firsts = [0, 1].map(|block| Key { block, ..u });
+    for key in firsts {
+        simulation.update::<f64>(key).unwrap().fill(1.0);
+    }
+    simulation.swap_on_all_blocks(u, u.at(1)).unwrap();
+    for key in firsts {
+        assert_all(&mut simulation, key.at(1), 1.0);
+    }
+
+    simulation.unregister(firsts[1]).unwrap();
+    simulation.swap_on_all_blocks(u.at(1), u).unwrap_err();
+    assert_all(&mut simulation, u.at(1), 1.0);
+    simulation.allocate(&[firsts[1], firsts[0]]).unwrap_err();
+    simulation.allocate(&[firsts[1]]).unwrap();
+}
+
+#[test]
 fn copy_cycle_rotates_buffers() {
     let mut simulation = copying_cube();
     let u = doubles(&mut simulation, "u", 4);
