@@ -4,6 +4,7 @@ mod buffer;
 mod cache;
 mod coherence;
 mod diagnostics;
+mod event;
 mod handle;
 mod host_memory;
 mod info;
@@ -14,10 +15,11 @@ mod select;
 mod signature;
 
 pub use buffer::Buffer;
+pub use event::Event;
 pub use host_memory::{HostAllocation, Pin};
 pub use info::{DeviceInfo, DeviceKind, all_devices};
 pub use program::{Kernel, Program};
-pub use queue::{Event, Queue, Rect};
+pub use queue::{Queue, Rect};
 pub use select::choose_device;
 pub use signature::{Declaration, Passing};
 

@@ -1,16 +1,15 @@
-//! Command queues and events. No command here waits: whoever enqueues one that touches host
+//! Command queues. No command here waits: whoever enqueues one that touches host
 //! memory keeps that memory alive until the command is known to be done.
 
+use super::event::{Event, enqueued};
 use super::handle::{Check, Handle};
 use super::profiler::Profiler;
 use super::{Buffer, DeviceInfo, Kernel};
 use crate::Result;
 use crate::error::{ensure, error};
 use crate::host::HostMemory;
-use opencl3::types::{
-    CL_NON_BLOCKING, cl_command_queue, cl_context, cl_device_id, cl_event, cl_int,
-};
-use opencl3::{command_queue as cl, event, memory};
+use opencl3::types::{CL_NON_BLOCKING, cl_command_queue, cl_context, cl_device_id};
+use opencl3::{command_queue as cl, memory};
 use std::ptr::{NonNull, null, null_mut};
 use std::sync::Arc;
 use std::time::Instant;
@@ -20,9 +19,6 @@ pub struct Queue {
     handle: Arc<Handle>,
     profiler: Option<Arc<Profiler>>,
 }
-
-#[derive(Debug)]
-pub struct Event(Handle);
 
 /// Rows and slices of bytes that move between a buffer and host memory.
 #[derive(Clone, Copy, Debug)]
@@ -66,8 +62,43 @@ impl Rect {
     }
 }
 
-fn enqueued(raw: std::result::Result<cl_event, cl_int>, call: &str) -> Result<Event> {
-    Ok(Event(Handle::new(raw.check(call)?, event::release_event)))
+/// Defines a read or a write, which differ only in their two OpenCL functions and their names.
+macro_rules! transfer {
+    ($method:ident, $plain:ident, $rectangular:ident, $in_errors:literal, $on_timeline:literal) => {
+        pub fn $method(&self, buffer: &Buffer, host: HostMemory, rect: &Rect) -> Result<Event> {
+            let (began, wait) = (self.now(), CL_NON_BLOCKING);
+            let (queue, buffer, start) = (self.get(), buffer.get(), rect.host_start(host));
+            let (shape, at) = (rect.shape, rect.buffer_offset);
+            // SAFETY: the host's range was just checked, and OpenCL checks the buffer's.
+            let raw = unsafe {
+                if rect.is_contiguous() {
+                    cl::$plain(queue, buffer, wait, at, shape[0], start, 0, null())
+                } else {
+                    cl::$rectangular(
+                        queue,
+                        buffer,
+                        wait,
+                        [at, 0, 0].as_ptr(),
+                        [0; 3].as_ptr(),
+                        shape.as_ptr(),
+                        rect.buffer_pitches[0],
+                        rect.buffer_pitches[1],
+                        rect.host_pitches[0],
+                        rect.host_pitches[1],
+                        start,
+                        0,
+                        null(),
+                    )
+                }
+            };
+            self.watched(
+                enqueued(raw, $in_errors)?,
+                $on_timeline,
+                rect.bytes(),
+                began,
+            )
+        }
+    };
 }
 
 impl Queue {
@@ -189,85 +220,20 @@ impl Queue {
         Ok(event)
     }
 
-    pub fn read(&self, buffer: &Buffer, host: HostMemory, rect: &Rect) -> Result<Event> {
-        let began = self.now();
-        let (queue, start, wait) = (self.get(), rect.host_start(host), CL_NON_BLOCKING);
-        let Rect {
-            shape,
-            buffer_offset: at,
-            buffer_pitches: device,
-            host_pitches: host,
-            ..
-        } = *rect;
-        // SAFETY: the host's range was just checked, and OpenCL checks the buffer's.
-        let raw = unsafe {
-            if rect.is_contiguous() {
-                cl::enqueue_read_buffer(queue, buffer.get(), wait, at, shape[0], start, 0, null())
-            } else {
-                cl::enqueue_read_buffer_rect(
-                    queue,
-                    buffer.get(),
-                    wait,
-                    [at, 0, 0].as_ptr(),
-                    [0; 3].as_ptr(),
-                    shape.as_ptr(),
-                    device[0],
-                    device[1],
-                    host[0],
-                    host[1],
-                    start,
-                    0,
-                    null(),
-                )
-            }
-        };
-        self.watched(
-            enqueued(raw, "reading a buffer")?,
-            "download",
-            rect.bytes(),
-            began,
-        )
-    }
-
-    pub fn write(&self, buffer: &Buffer, host: HostMemory, rect: &Rect) -> Result<Event> {
-        let began = self.now();
-        let (queue, start, wait) = (self.get(), rect.host_start(host), CL_NON_BLOCKING);
-        let Rect {
-            shape,
-            buffer_offset: at,
-            buffer_pitches: device,
-            host_pitches: host,
-            ..
-        } = *rect;
-        // SAFETY: the host's range was just checked, and OpenCL checks the buffer's.
-        let raw = unsafe {
-            if rect.is_contiguous() {
-                cl::enqueue_write_buffer(queue, buffer.get(), wait, at, shape[0], start, 0, null())
-            } else {
-                cl::enqueue_write_buffer_rect(
-                    queue,
-                    buffer.get(),
-                    wait,
-                    [at, 0, 0].as_ptr(),
-                    [0; 3].as_ptr(),
-                    shape.as_ptr(),
-                    device[0],
-                    device[1],
-                    host[0],
-                    host[1],
-                    start,
-                    0,
-                    null(),
-                )
-            }
-        };
-        self.watched(
-            enqueued(raw, "writing a buffer")?,
-            "upload",
-            rect.bytes(),
-            began,
-        )
-    }
+    transfer!(
+        read,
+        enqueue_read_buffer,
+        enqueue_read_buffer_rect,
+        "reading a buffer",
+        "download"
+    );
+    transfer!(
+        write,
+        enqueue_write_buffer,
+        enqueue_write_buffer_rect,
+        "writing a buffer",
+        "upload"
+    );
 
     /// Repeats `pattern`, whose length is a power of two that divides `offset` and `size`.
     pub fn fill(&self, buffer: &Buffer, offset: u64, size: u64, pattern: &[u8]) -> Result<()> {
@@ -403,39 +369,5 @@ impl Queue {
         wants_event
             .then(|| self.watched(enqueued(Ok(event), "a launch")?, &kernel.label, 0, began))
             .transpose()
-    }
-}
-
-impl Event {
-    /// Shares an event of the caller's.
-    ///
-    /// # Safety
-    /// `raw` must be a live event.
-    pub unsafe fn adopt(raw: cl_event) -> Result<Self> {
-        // SAFETY: the caller vouches for the event.
-        unsafe { Handle::retain(raw, event::retain_event, event::release_event) }.map(Self)
-    }
-
-    /// Hands this reference to the caller, who releases it.
-    pub fn into_raw(self) -> cl_event {
-        std::mem::ManuallyDrop::new(self).get()
-    }
-
-    pub fn get(&self) -> cl_event {
-        self.0.get()
-    }
-
-    pub fn wait(&self) -> Result<()> {
-        event::wait_for_events(&[self.get()]).check("clWaitForEvents")
-    }
-
-    pub fn is_done(&self) -> Result<bool> {
-        let status = event::get_event_info(self.get(), event::CL_EVENT_COMMAND_EXECUTION_STATUS);
-        match status.check("clGetEventInfo")?.into() {
-            // Only a wait, not a query, makes the command's effects visible to the host.
-            event::CL_COMPLETE => self.wait().map(|()| true),
-            failure @ ..0 => Err(failure).check("a command"),
-            _ => Ok(false),
-        }
     }
 }
