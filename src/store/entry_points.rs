@@ -3,6 +3,7 @@
 //! Their callers write to arrays without declaring it, so a copy that they ask for is made even
 //! where both sides seem current. Only points known to be newer on the host are never downloaded.
 
+use super::slot::Backing;
 use super::{Access, Intent, Side, Store};
 use crate::Result;
 use crate::config::MemoryModel;
@@ -128,8 +129,18 @@ impl Store {
     fn download(&mut self, reads: &[Access]) -> Result<()> {
         self.check_defined(reads)?;
         for read in reads {
-            let [on_host, on_device] = &mut self.slots.get_mut(read.key)?.current;
-            on_host.remove_all(&read.regions.common(on_device));
+            let slot = self.slots.get_mut(read.key)?;
+            // An array that is mapped already has all there is, and nothing would fetch it again.
+            if !matches!(
+                slot.backing,
+                Some(Backing::Mappable {
+                    owner: Side::Host,
+                    ..
+                })
+            ) {
+                let [on_host, on_device] = &mut slot.current;
+                on_host.remove_all(&read.regions.common(on_device));
+            }
         }
         self.prepare(Side::Host, reads)
     }

@@ -202,6 +202,18 @@ fn moved_is_set_under_map_alone_and_always_mapped_is_refused_on_a_card() {
 }
 
 #[test]
+fn a_second_download_leaves_a_mapped_array_current_on_the_host() {
+    let mut simulation = cube(&[("memory_model", "map")]);
+    let u = doubles(&mut simulation, "u", 1);
+    add_on_device(&mut simulation, u, ALL, 1.0);
+    call(&mut simulation, CopyPreSync, &[u]);
+    call(&mut simulation, CopyToHost, &[u]);
+    simulation.runtime.store.detach(&[u]).unwrap();
+    add_on_device(&mut simulation, u, ALL, 1.0);
+    assert_all(&mut simulation, u, 2.0);
+}
+
+#[test]
 fn no_buffer_is_built_on_a_misaligned_array() {
     let mut simulation = cube(&[("memory_model", "map")]);
     let floats = Variable::new("floats", ElementType::F32);

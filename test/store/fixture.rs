@@ -117,6 +117,10 @@ pub fn random_order(rng: &mut Rng) -> ComponentOrder {
     [ComponentOrder::Last, ComponentOrder::First][rng.usize(0..2)]
 }
 
+/// The largest page that Linux commonly has.
+#[repr(C, align(65536))]
+struct Page([u8; 65536]);
+
 /// A padded array in plain memory.
 #[derive(Clone)]
 pub struct Plain {
@@ -160,6 +164,25 @@ impl Plain {
             memory: self.memory(),
             lifetime_known,
         }
+    }
+
+    /// Keeps the address and the values, but in other physical pages, which a pin would miss.
+    pub fn replace_pages(&mut self) {
+        let values = self.words.clone();
+        // SAFETY: any bytes are a page.
+        let (_, pages, _) = unsafe { self.words.align_to_mut::<Page>() };
+        if !pages.is_empty() {
+            // SAFETY: the pages are this array's alone, and merely become zero.
+            let status = unsafe {
+                libc::madvise(
+                    pages.as_mut_ptr().cast(),
+                    size_of_val(pages),
+                    libc::MADV_DONTNEED,
+                )
+            };
+            assert_eq!(status, 0);
+        }
+        self.words.copy_from_slice(&values);
     }
 
     pub fn bytes(&self) -> &[u8] {

@@ -5,6 +5,7 @@ use crate::fixture::{
 };
 use crate::sync_regions::{is_ghost, is_sent, random_block};
 use fastrand::Rng;
+use openclruntime::config::MemoryModel;
 use openclruntime::geometry::Region;
 use openclruntime::host::{ElementType, Key};
 use openclruntime::standalone::{
@@ -162,7 +163,24 @@ impl Trial<'_> {
         self.arrays[at] = array;
     }
 
+    /// As a caller may between any two calls, where it has made no promise.
+    fn reallocate_in_place(&mut self) {
+        let runtime = &self.simulation.runtime;
+        if matches!(
+            runtime.settings.memory_model,
+            MemoryModel::Copy | MemoryModel::Auto
+        ) {
+            for (array, timelevel) in self.arrays.iter_mut().zip(0..) {
+                let known = runtime.store.array(self.first.at(timelevel)).unwrap();
+                if !known.lifetime_known {
+                    array.replace_pages();
+                }
+            }
+        }
+    }
+
     fn step(&mut self) {
+        self.reallocate_in_place();
         let [at, other] = [(); 2].map(|()| self.rng.usize(0..TIMELEVELS as usize));
         let (key, region) = (self.key(at), random_box(&mut self.rng, self.all.extent()));
         match self.rng.u8(0..22) {
