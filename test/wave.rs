@@ -239,6 +239,17 @@ fn bad_parameters_are_named() {
 }
 
 #[test]
+fn verbose_reports_each_launch() {
+    let parameters = "Wave::steps = 3\nWave::exchange = host\nOpenCLRunTime::verbose = yes";
+    let outcome = run_with("wave", 1, parameters);
+    assert_eq!(
+        outcome.stderr.matches("leapfrog is launched").count(),
+        3,
+        "{outcome}"
+    );
+}
+
+#[test]
 fn the_example_file_runs_without_a_launcher() {
     let file = source_file("examples/wave/wave.par");
     let outcome = Program::built("wave").arg(file).run().succeeds();

@@ -137,6 +137,9 @@ impl Simulation {
         store.mark_written(Side::Device, &accesses)?;
         store.counters.add_launch(kernel.name(), Duration::ZERO);
         store.device.queue.flush()?;
+        if self.runtime.settings.verbose {
+            log::info!("{} is launched over {range}", kernel.name());
+        }
         self.move_messages_on()
     }
 
