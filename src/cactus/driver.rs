@@ -74,7 +74,7 @@ impl Thorn {
         }
     }
 
-    fn release_all(&mut self, cause: &str) -> Result<()> {
+    pub(super) fn release_all(&mut self, cause: &str) -> Result<()> {
         let all = self.held_whole(Intent::Read, |_| true);
         self.give_host(cause, &all)?;
         self.release(&all)?;

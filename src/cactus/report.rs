@@ -1,6 +1,7 @@
 //! The closing report, and the files in `IO::out_dir`.
 
 use super::Thorn;
+use crate::Result;
 use crate::device::all_devices;
 use std::fmt::Write;
 use std::path::PathBuf;
@@ -53,7 +54,8 @@ impl Thorn {
         );
     }
 
-    pub fn close(self) {
+    /// Other thorns' routines may follow, so the host gets everything.
+    pub fn close(mut self) -> Result<()> {
         self.write_report();
         if self.is_heard() {
             log::info!(
@@ -62,6 +64,7 @@ impl Thorn {
                 self.report().trim_end()
             );
         }
+        self.release_all("shutdown")
     }
 
     pub(super) fn write_inventory(&self) {

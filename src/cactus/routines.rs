@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// Thorn Boundary's conditions that read their own variable and the coordinates, one point deep.
+/// Thorn Boundary's conditions that read only their own variable and the coordinates, near the face.
 const LOCAL_CONDITIONS: [&str; 5] = ["flat", "radiation", "robin", "scalar", "static"];
 
 /// The methods whose `MoL_Add` reaches grid functions through `LinearCombination` alone.
@@ -284,10 +284,17 @@ impl Thorn {
 
     /// `None` if some selected condition is not known to be local.
     fn boundary_accesses(&self, position: &Position) -> Option<Vec<Access>> {
-        let (mut count, mut widths) = (0, FxHashMap::default());
+        let (mut count, mut widths, mut reach) = (0, FxHashMap::default(), 1);
         for &condition in &self.routines.conditions {
             let selected = self.flesh.selection(Some(condition));
             count += selected.len();
+            // The fall-off term takes a second point inside.
+            if condition == "radiation"
+                && !selected.is_empty()
+                && self.flesh.integer("Boundary", "radpower") > Some(0)
+            {
+                reach = 2;
+            }
             for Selection { variable, width } in
                 selected.into_iter().filter(|_| condition != "none")
             {
@@ -314,7 +321,7 @@ impl Thorn {
             };
             position
                 .reaches(key)
-                .then(|| block.domain_shell(false, |_| width + 1))
+                .then(|| block.domain_shell(false, |_| width + reach))
         });
         accesses.extend(self.held(Intent::Update, |key, block| {
             let &(width, _) = widths.get(&key.variable)?;
@@ -324,17 +331,21 @@ impl Thorn {
         Some(accesses)
     }
 
-    /// A boundary is filled from its mirror image or from the far side, on any component.
+    /// A boundary is filled from its mirror image or from the far side, on any component. A
+    /// rotation takes one member of a group from another.
     fn symmetry_accesses(&self, position: &Position) -> Vec<Access> {
         let selected = self.flesh.selection(None);
+        let group = |variable| self.variables[variable].group;
         let shell = |intent, depth: fn(i64) -> i64| {
             self.held(intent, |key, block| {
                 let is_here =
                     key.timelevel == 0 && position.level().is_none_or(|level| level == key.level);
                 let is_selected = || {
-                    selected
-                        .iter()
-                        .any(|each| each.variable as u32 == key.variable)
+                    let mut variables = selected.iter().map(|each| each.variable as u32);
+                    variables.any(|variable| match intent {
+                        Intent::Read => group(variable) == group(key.variable),
+                        _ => variable == key.variable,
+                    })
                 };
                 (is_here && is_selected()).then(|| block.domain_shell(true, depth))
             })

@@ -96,7 +96,7 @@ pub unsafe extern "C" fn oclrt_cactus_start(
 #[unsafe(no_mangle)]
 pub extern "C" fn oclrt_cactus_stop() {
     let thorn = THORN.lock().unwrap_or_else(PoisonError::into_inner).take();
-    or_stop(|| Ok(thorn.map(Thorn::close)));
+    or_stop(|| thorn.map_or(Ok(()), Thorn::close));
 }
 
 #[unsafe(no_mangle)]

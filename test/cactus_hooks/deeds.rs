@@ -79,7 +79,12 @@ fn damp(_: &mut Carpet) -> Result<()> {
 }
 
 fn apply_condition(condition: &str) {
-    let depth = if condition == "custom" { 5 } else { 3 };
+    let falls_off = world(|world| world.parameters.contains_key("Boundary::radpower"));
+    let depth = match condition {
+        "custom" => 5,
+        "radiation" if falls_off => 4,
+        _ => 3,
+    };
     let timelevels = 0..=usize::from(condition == "radiation");
     let inside = timelevels.map(|timelevel| digest(here(U), timelevel, physical_shell(depth)));
     fill(here(U), 0, physical_shell(2), inside.sum());

@@ -9,6 +9,7 @@ use carpet::Carpet;
 use deeds::Deed::{self, *};
 use deeds::{DEEDS, clauses, perform};
 use openclruntime::Result;
+use openclruntime::cactus::Thorn;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use world::{FLUID, RHS, U, world};
@@ -86,6 +87,23 @@ fn each_deed_gives_the_host_only_answer() {
             ],
         );
     }
+}
+
+#[test]
+fn a_radiative_boundary_with_fall_off_gets_its_second_layer() {
+    let script = [(false, [Nothing, Condition("radiation"), Nothing]); 3];
+    assert_same_answer(1, &[("Boundary::radpower", "2")], &script);
+}
+
+#[test]
+fn routines_after_shutdown_find_the_host_current() {
+    let [host, device] = [false, true].map(|has_device| {
+        let mut carpet = evolve(1, has_device, &[], &[(false, [Nothing; 3]); 2]).unwrap();
+        carpet.thorn.take().map(Thorn::close).transpose().unwrap();
+        carpet.look_at(U, 3);
+        carpet.seen
+    });
+    assert_eq!(host, device);
 }
 
 proptest! {
