@@ -9,15 +9,17 @@ refuse() {
 }
 
 if [ -n "${OPENCLRUNTIME_DIR:-}" ]; then
-    directory=$OPENCLRUNTIME_DIR/lib
     archive=
-    [ -e "$directory/libopenclruntime.so" ] ||
-        refuse "OPENCLRUNTIME_DIR is $OPENCLRUNTIME_DIR, but $directory has no libopenclruntime.so"
+    for directory in "$OPENCLRUNTIME_DIR"/{lib,lib64,.}; do
+        [ -e "$directory/libopenclruntime.so" ] && break
+    done || refuse "OPENCLRUNTIME_DIR is $OPENCLRUNTIME_DIR, but it has no libopenclruntime.so, nor has its lib or lib64"
 else
     directory=$SCRATCH_BUILD/OpenCLRunTime
     archive=$directory/libopenclruntime.a
-    command -v cargo >/dev/null ||
-        refuse "OpenCLRunTime needs cargo on the PATH, or an installed library in OPENCLRUNTIME_DIR"
+    # Cactus has found the compilers and MPI, and build.sh stands in for the wrapper.
+    missing=$(FORTRAN=no MPI=yes MPICC=true CARGO=cargo sh "$(dirname "$0")/../../packaging/prerequisites" build 2>&1) ||
+        refuse "$missing
+Or name an installed library in OPENCLRUNTIME_DIR."
 fi
 
 cat <<END
