@@ -6,6 +6,7 @@ use super::catalogue::bare;
 use super::check::Unwritten;
 use super::declaration::{Effect, Uses};
 use crate::Result;
+use crate::config::MemoryModel;
 use crate::error::error;
 use crate::geometry::{Patch, Region, RegionSet};
 use crate::host::{Host, HostArray, Key};
@@ -13,6 +14,7 @@ use crate::kernel::{Constant, Grid, GridKernel, KernelHost, Member, Variables};
 use crate::store::{Access, Intent, Store};
 use std::cell::RefCell;
 use std::path::PathBuf;
+use std::time::Instant;
 
 /// The parameters that Kranc's thorns share from GenericFD. Cactus cannot tell at run time what
 /// else a thorn shares.
@@ -27,6 +29,7 @@ struct Call<'a> {
     /// The calling routine's clauses, if they say which arguments it writes.
     clauses: Option<&'a Uses>,
     output_folder: Option<PathBuf>,
+    waits_later: bool,
     arguments: RefCell<Vec<u32>>,
     /// In checking mode.
     unwritten: Option<RefCell<Unwritten>>,
@@ -152,6 +155,10 @@ impl KernelHost for Call<'_> {
         ])
     }
 
+    fn waits_later(&self) -> bool {
+        self.waits_later
+    }
+
     fn output_folder(&self) -> Option<PathBuf> {
         self.output_folder.clone()
     }
@@ -178,12 +185,21 @@ impl Thorn {
             .output_folder()
             .filter(|_| self.runtime.comm.rank() == 0);
         let settings = self.runtime.settings.clone();
+        // Kranc covers a boundary with up to 26 launches. A wait after each would let another
+        // rank take the GPU in between, which costs more than the launch.
+        let waits_later = tagged.is_some()
+            && !settings.verbose
+            && settings.memory_model != MemoryModel::AlwaysMapped;
+        if self.running_kernel.as_deref() != Some(kernel.label()) {
+            self.wait_for_kernel()?;
+        }
         let arguments = self.on_component("OpenCLRunTime_CallKernel", |store, local| {
             let unwritten = settings.check_declarations.then(RefCell::default);
             let call = Call {
                 local,
                 clauses,
                 output_folder,
+                waits_later,
                 arguments: RefCell::default(),
                 unwritten,
             };
@@ -194,7 +210,18 @@ impl Thorn {
             })?;
             Ok(call.arguments.into_inner())
         })?;
+        self.running_kernel = waits_later.then(|| kernel.label().to_owned());
         self.device_slots.variables.extend(arguments);
         self.serve_routine()
+    }
+
+    pub(super) fn wait_for_kernel(&mut self) -> Result<()> {
+        let Some(label) = self.running_kernel.take() else {
+            return Ok(());
+        };
+        let (store, start) = (&mut self.runtime.store, Instant::now());
+        let finished = store.device.queue.finish();
+        store.counters.add_wait(&label, start.elapsed());
+        finished.map_err(|error| error.context(format_args!("the kernel {label}")))
     }
 }

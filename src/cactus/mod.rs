@@ -35,6 +35,8 @@ pub struct Thorn {
     driver: driver::State,
     routines: routines::State,
     device_slots: combination::DeviceSlots,
+    /// The kernel whose launches nobody has waited for yet.
+    running_kernel: Option<String>,
     output_depth: u32,
     snapshots: check::Snapshots,
 }
@@ -57,6 +59,7 @@ impl Thorn {
             blocks: FxHashMap::default(),
             routines,
             device_slots: combination::DeviceSlots::default(),
+            running_kernel: None,
             output_depth: 0,
             snapshots: check::Snapshots::default(),
         };

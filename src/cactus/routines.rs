@@ -161,6 +161,7 @@ impl Thorn {
         let Some(routine) = self.routines.running.pop() else {
             return Ok(());
         };
+        self.wait_for_kernel()?;
         if self.routines.running.is_empty() {
             self.check_host_routine(&routine.name)?;
         }

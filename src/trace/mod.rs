@@ -74,6 +74,11 @@ impl Counters {
         total.time += time;
     }
 
+    /// A later wait for launches that have been counted.
+    pub fn add_wait(&mut self, kernel: &str, time: Duration) {
+        entry(&mut self.by_kernel, kernel).time += time;
+    }
+
     pub fn total(&self) -> Traffic {
         let mut total = Traffic::default();
         self.by_cause.values().for_each(|&part| total += part);

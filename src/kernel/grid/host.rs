@@ -66,6 +66,11 @@ pub trait KernelHost: Host {
     /// The accesses are prepared before the launch and marked as written after it.
     fn accesses(&self, store: &mut Store, key: Key, region: &Region) -> Result<Vec<Access>>;
 
+    /// Whether a call may return while its kernel runs, because the host itself will wait.
+    fn waits_later(&self) -> bool {
+        false
+    }
+
     /// Where each kernel's source and compiler log go; `None` on all ranks but one.
     fn output_folder(&self) -> Option<PathBuf>;
 }

@@ -78,7 +78,7 @@ impl GridKernel {
         self.programs.retain(|each| each.device.strong_count() > 0);
     }
 
-    /// Runs the kernel on the box `imin..imax`, and waits for it.
+    /// Runs the kernel on the box `imin..imax`, and waits for it unless the host will.
     pub fn call(
         &mut self,
         host: &dyn KernelHost,
@@ -154,7 +154,9 @@ impl GridKernel {
             program.kernel.set_buffer(index + 1, buffer)?;
         }
         device.queue.launch(&program.kernel, size, Some(group))?;
-        device.queue.finish()?;
+        if !host.waits_later() {
+            device.queue.finish()?;
+        }
 
         let time = start.elapsed();
         store.counters.add_launch(&self.label, time);
