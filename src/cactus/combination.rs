@@ -1,13 +1,14 @@
 //! `LinearCombination`, through which MoL does its arithmetic.
 
 use super::Thorn;
+use super::arrays::Local;
 use super::declaration::Effect;
 use super::flesh::reals;
 use crate::Result;
 use crate::error::{ensure, error};
 use crate::host::{ElementType, HostMemory, Key};
 use crate::kernel::LinearCombination;
-use crate::store::Intent;
+use crate::store::{Intent, Side, Store};
 use rustc_hash::FxHashSet;
 use std::cell::Cell;
 
@@ -89,6 +90,7 @@ impl Thorn {
                 .zip(factors.iter().copied())
                 .collect();
             store.counters.set_cause("LinearCombination");
+            upload_shells(store, local, &keys[1..])?;
             kernels.run_on_parts(store, ElementType::F64, keys[0], scale, &terms)
         })?;
         self.device_slots.kernels = kernels;
@@ -144,6 +146,27 @@ impl Thorn {
         sum(reals(&arrays[0]), &terms);
         Ok(())
     }
+}
+
+/// MoL comes with one variable at a time. If a source lacks a shell that the host has written,
+/// the other variables' shells go up in the same transfer.
+fn upload_shells(store: &mut Store, local: &Local, sources: &[Key]) -> Result<()> {
+    let partial = 1..local.block.points().volume();
+    let lacks_shell = |key: &Key| {
+        let on_device = store.current(Side::Device, *key);
+        on_device.is_ok_and(|points| partial.contains(&points.volume()))
+    };
+    let Some(source) = sources.iter().copied().find(lacks_shell) else {
+        return Ok(());
+    };
+    let alike = store
+        .keys()
+        .filter(|&key| local.position.reaches(key) && key.timelevel == source.timelevel);
+    let reads = alike
+        .filter(lacks_shell)
+        .map(|key| store.whole(key, Intent::Read));
+    let reads = reads.collect::<Result<Vec<_>>>()?;
+    store.prepare(Side::Device, &reads)
 }
 
 /// Adds from left to right, as MoL does.
