@@ -6,6 +6,9 @@ use crate::Result;
 use crate::device::{Queue, Rect};
 use crate::geometry::{BoxCopy, End};
 
+/// NVIDIA's driver drops the upper half of a rectangle's origin, and reports success.
+const RECT_REACH: i64 = 1 << 32;
+
 /// How many of the copy's axes one rectangular command can cover.
 fn rect_axes(copy: &BoxCopy) -> usize {
     let both =
@@ -21,8 +24,11 @@ fn rect_axes(copy: &BoxCopy) -> usize {
     }
 }
 
-/// The number of commands that [`enqueue`] issues for `copy`.
+/// About the number of commands that [`enqueue`] issues for `copy`.
 pub(super) fn commands(copy: &BoxCopy) -> i64 {
+    if copy.reach(&copy.from).end.max(copy.reach(&copy.to).end) > RECT_REACH {
+        return copy.runs();
+    }
     copy.counts[rect_axes(copy)..].iter().product()
 }
 
@@ -52,27 +58,24 @@ pub(super) fn enqueue(
     })
 }
 
-/// NVIDIA's driver wants room in the buffer for a whole pitch after the last slice or row
-/// begins. Where there is none, that slice or row goes by itself.
+/// Cuts off what NVIDIA's driver would get wrong: rows past [`RECT_REACH`], and a last slice or
+/// row after whose start the buffer has no room for a whole pitch. Those go by themselves.
 fn within(
     buffer_size: i64,
     upload: &BoxCopy,
     issue: &mut impl FnMut(&BoxCopy) -> Result<()>,
 ) -> Result<()> {
-    let overhangs = |&axis: &usize| {
-        upload.to.offset + upload.counts[axis] * upload.to.strides[axis] > buffer_size
-    };
-    let Some(axis) = upload
-        .counts
-        .iter()
-        .rposition(|&count| count > 1)
-        .filter(overhangs)
-    else {
+    let Some(axis) = upload.counts.iter().rposition(|&count| count > 1) else {
         return issue(upload);
     };
-    let last = upload.counts[axis] - 1;
-    within(buffer_size, &upload.part(axis, 0, last), issue)?;
-    within(buffer_size, &upload.part(axis, last, 1), issue)
+    let count = upload.counts[axis];
+    let cut = match upload.to.offset + count * upload.to.strides[axis] {
+        end if end > RECT_REACH => count / 2,
+        end if end > buffer_size => count - 1,
+        _ => return issue(upload),
+    };
+    within(buffer_size, &upload.part(axis, 0, cut), issue)?;
+    within(buffer_size, &upload.part(axis, cut, count - cut), issue)
 }
 
 fn rect(copy: &BoxCopy) -> Rect {
