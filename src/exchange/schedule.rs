@@ -7,6 +7,7 @@ use crate::geometry::{
 };
 use crate::host::Key;
 use crate::store::{Access, Intent};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
@@ -81,7 +82,7 @@ struct Builder<'a> {
     blocks: Vec<usize>,
     schedule: Schedule,
     /// For each array: what is read, what is written at the start, and what at the wait.
-    touched: Vec<[RegionSet; 3]>,
+    touched: Vec<[Vec<Region>; 3]>,
 }
 
 impl Schedule {
@@ -139,8 +140,7 @@ impl<'a> Builder<'a> {
             .binary_search(&block)
             .expect("a plan names own blocks on its side");
         let array = field * self.blocks.len() + block;
-        self.touched[array][phase]
-            .insert(region.with_components(self.spec.fields[field].components));
+        self.touched[array][phase].push(region.with_components(self.spec.fields[field].components));
         array as u32
     }
 
@@ -267,7 +267,15 @@ impl<'a> Builder<'a> {
             at_wait,
             ..
         } = &mut self.schedule;
-        for (array, [read, written_first, written_last]) in self.touched.into_iter().enumerate() {
+        // Most arrays have the same boxes, and then share one set.
+        let mut sets = FxHashMap::<Vec<Region>, RegionSet>::default();
+        for (array, touched) in self.touched.into_iter().enumerate() {
+            let [read, written_first, written_last] = touched.map(|boxes| {
+                let known = sets.entry(boxes);
+                known
+                    .or_insert_with_key(|boxes| boxes.iter().copied().collect())
+                    .clone()
+            });
             let is_partial = self.spec.fields[array / self.blocks.len()].is_partial();
             let write = if is_partial {
                 Intent::Update

@@ -33,11 +33,11 @@ impl Patch {
 
     /// The points that neighbours need.
     pub fn send_layer(&self) -> RegionSet {
-        RegionSet::of_disjoint(self.owned().minus(&self.owned().shrunk(&self.sends)))
+        RegionSet::from(self.owned()).minus(&self.owned().shrunk(&self.sends).into())
     }
 
     /// The points that neighbours fill.
     pub fn ghost_layer(&self) -> RegionSet {
-        RegionSet::of_disjoint(self.points.minus(&self.owned()))
+        RegionSet::from(self.points).minus(&self.owned().into())
     }
 }

@@ -2,64 +2,73 @@
 
 use super::Region;
 use super::set_memo::{Operation, remembered};
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::Arc;
 
 /// Two sets compare equal only if they are also cut into the same boxes.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct RegionSet {
-    boxes: SmallVec<[Region; 1]>,
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct RegionSet(Boxes);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Boxes {
+    Few(Option<Region>),
+    /// Shared, so that a set is cloned, hashed and most often compared in constant time.
+    Many(Arc<List>),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+struct List {
+    digest: u64,
+    boxes: Box<[Region]>,
+}
+
+impl Hash for List {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.digest.hash(state);
+    }
 }
 
 impl RegionSet {
     /// The set of boxes that are known to be disjoint and non-empty, kept as they are.
-    pub(super) fn of_disjoint(boxes: impl Iterator<Item = Region>) -> Self {
-        Self {
-            boxes: boxes.collect(),
-        }
+    pub(super) fn of_disjoint(boxes: impl IntoIterator<Item = Region>) -> Self {
+        Draft(boxes.into_iter().collect()).finish()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.boxes.is_empty()
+        self.boxes().is_empty()
     }
 
     /// Disjoint, non-empty boxes that cover the set.
     pub fn boxes(&self) -> &[Region] {
-        &self.boxes
+        match &self.0 {
+            Boxes::Few(region) => region.as_slice(),
+            Boxes::Many(list) => &list.boxes,
+        }
     }
 
     pub fn volume(&self) -> u64 {
-        self.boxes.iter().map(Region::volume).sum()
+        volume(self.boxes())
     }
 
     pub fn contains(&self, region: &Region) -> bool {
-        let common = |own: &Region| own.intersection(region).volume();
-        self.boxes.iter().any(|own| own.contains(region))
-            || self.boxes.iter().map(common).sum::<u64>() == region.volume()
+        covers(self.boxes(), region)
     }
 
     pub fn contains_all(&self, other: &Self) -> bool {
         match self.boxes() {
-            [only] => other.boxes.iter().all(|region| only.contains(region)),
+            [only] => other.boxes().iter().all(|region| only.contains(region)),
             _ => other.difference(self).is_empty(),
         }
     }
 
     pub fn overlaps(&self, region: &Region) -> bool {
-        self.boxes.iter().any(|own| own.overlaps(region))
+        self.boxes().iter().any(|own| own.overlaps(region))
     }
 
     pub fn insert(&mut self, region: Region) {
-        if self.contains(&region) {
-            return;
-        }
-        self.remove(&region);
-        self.push_joined(region);
-        // Pieces can tile a box without any two of them sharing a whole face.
-        if let Some(hull) = self.boxes.iter().copied().reduce(hull)
-            && hull.volume() == self.volume()
-        {
-            *self = hull.into();
-        }
+        *self = self.with_each([region], Draft::insert);
     }
 
     pub fn insert_all(&mut self, other: &Self) {
@@ -67,9 +76,7 @@ impl RegionSet {
             self.clone_from(other);
         } else if !other.is_empty() {
             *self = remembered(Operation::Union, [self, other], || {
-                let mut union = self.clone();
-                other.boxes.iter().for_each(|region| union.insert(*region));
-                union
+                self.with_each(other.boxes().iter().copied(), Draft::insert)
             });
         }
     }
@@ -90,22 +97,26 @@ impl RegionSet {
     #[must_use]
     pub fn common(&self, other: &Self) -> Self {
         remembered(Operation::Intersection, [self, other], || {
-            let shared = |own: &Region| {
-                if other.contains(own) {
-                    Self::from(*own)
-                } else {
-                    other.within(own)
+            let mut common = Draft::default();
+            for own in self.boxes() {
+                match other.contains(own) {
+                    true => common.0.push(*own),
+                    false => common.0.extend(other.pieces_in(own)),
                 }
-            };
-            Self::of_disjoint(self.boxes.iter().flat_map(|own| shared(own).boxes))
+            }
+            common.finish()
         })
     }
 
     /// The part of the set inside `region`.
     #[must_use]
     pub fn within(&self, region: &Region) -> Self {
-        let common = self.boxes.iter().map(|own| own.intersection(region));
-        Self::of_disjoint(common.filter(|piece| !piece.is_empty()))
+        Self::of_disjoint(self.pieces_in(region))
+    }
+
+    fn pieces_in(&self, region: &Region) -> impl Iterator<Item = Region> {
+        let pieces = self.boxes().iter().map(|own| own.intersection(region));
+        pieces.filter(|piece| !piece.is_empty())
     }
 
     fn difference(&self, other: &Self) -> Self {
@@ -113,20 +124,46 @@ impl RegionSet {
             return self.clone();
         }
         remembered(Operation::Difference, [self, other], || {
-            let mut rest = self.clone();
-            other.boxes.iter().for_each(|hole| rest.remove(hole));
-            rest
+            self.with_each(other.boxes().iter().copied(), Draft::remove)
         })
     }
 
-    fn remove(&mut self, hole: &Region) {
-        let cut: SmallVec<[Region; 8]> = self
-            .boxes
-            .iter()
-            .filter(|own| own.overlaps(hole))
-            .flat_map(|own| own.minus(hole))
-            .collect();
-        self.boxes.retain(|own| !own.overlaps(hole));
+    fn with_each(
+        &self,
+        regions: impl IntoIterator<Item = Region>,
+        change: fn(&mut Draft, Region),
+    ) -> Self {
+        let mut draft = Draft(self.boxes().into());
+        for region in regions {
+            change(&mut draft, region);
+        }
+        draft.finish()
+    }
+}
+
+/// A set while it changes.
+#[derive(Default)]
+struct Draft(SmallVec<[Region; 8]>);
+
+impl Draft {
+    fn insert(&mut self, region: Region) {
+        if covers(&self.0, &region) {
+            return;
+        }
+        self.remove(region);
+        self.push_joined(region);
+        // Pieces can tile a box without any two of them sharing a whole face.
+        if let Some(hull) = self.0.iter().copied().reduce(hull)
+            && hull.volume() == volume(&self.0)
+        {
+            self.0 = [hull][..].into();
+        }
+    }
+
+    fn remove(&mut self, hole: Region) {
+        let touched = self.0.iter().filter(|own| own.overlaps(&hole));
+        let cut: SmallVec<[Region; 8]> = touched.flat_map(|own| own.minus(&hole)).collect();
+        self.0.retain(|own| !own.overlaps(&hole));
         for piece in cut {
             self.push_joined(piece);
         }
@@ -135,11 +172,31 @@ impl RegionSet {
     /// Adds a box that overlaps no other, joined with each that it continues.
     fn push_joined(&mut self, mut region: Region) {
         let continues = |a: &Region, b: &Region| hull(*a, *b).volume() == a.volume() + b.volume();
-        while let Some(at) = self.boxes.iter().position(|own| continues(own, &region)) {
-            region = hull(self.boxes.remove(at), region);
+        while let Some(at) = self.0.iter().position(|own| continues(own, &region)) {
+            region = hull(self.0.remove(at), region);
         }
-        self.boxes.push(region);
+        self.0.push(region);
     }
+
+    fn finish(self) -> RegionSet {
+        RegionSet(match &self.0[..] {
+            few @ ([] | [_]) => Boxes::Few(few.first().copied()),
+            many => Boxes::Many(Arc::new(List {
+                digest: FxBuildHasher.hash_one(many),
+                boxes: many.into(),
+            })),
+        })
+    }
+}
+
+fn volume(boxes: &[Region]) -> u64 {
+    boxes.iter().map(Region::volume).sum()
+}
+
+fn covers(boxes: &[Region], region: &Region) -> bool {
+    let common = |own: &Region| own.intersection(region).volume();
+    boxes.iter().any(|own| own.contains(region))
+        || boxes.iter().map(common).sum::<u64>() == region.volume()
 }
 
 fn hull(a: Region, b: Region) -> Region {
@@ -149,16 +206,20 @@ fn hull(a: Region, b: Region) -> Region {
     )
 }
 
+impl Default for RegionSet {
+    fn default() -> Self {
+        Self(Boxes::Few(None))
+    }
+}
+
 impl From<Region> for RegionSet {
     fn from(region: Region) -> Self {
-        Self::of_disjoint(Some(region).into_iter().filter(|region| !region.is_empty()))
+        Self(Boxes::Few(Some(region).filter(|region| !region.is_empty())))
     }
 }
 
 impl FromIterator<Region> for RegionSet {
     fn from_iter<I: IntoIterator<Item = Region>>(regions: I) -> Self {
-        let mut set = Self::default();
-        regions.into_iter().for_each(|region| set.insert(region));
-        set
+        Self::default().with_each(regions, Draft::insert)
     }
 }

@@ -1,5 +1,5 @@
 //! Remembers the results of operations on sets of boxes. A run repeats the same few for every
-//! variable and every step, and looking one up costs a tenth of working it out.
+//! variable and every step, and looking one up costs a small part of working it out.
 
 use super::RegionSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
