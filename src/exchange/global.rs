@@ -139,6 +139,7 @@ impl<'a> Relocation<'a> {
             } else {
                 Side::Host
             };
+            store.check_defined(&accesses)?;
             store.prepare(side, &accesses)?;
             Ok((shares, accesses, side))
         })())?;

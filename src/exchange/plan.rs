@@ -101,6 +101,8 @@ struct LaidOut {
     schedule: Schedule,
     copies: Copies,
     flight: Flight,
+    /// A wait that has timed out may be repeated, but must not unpack twice.
+    is_unpacked: bool,
 }
 
 impl Plan {
@@ -160,6 +162,7 @@ impl Plan {
             schedule,
             copies: Copies::default(),
             flight,
+            is_unpacked: false,
         });
         Ok(())
     }
@@ -185,6 +188,7 @@ impl Plan {
         let laid_out = self.laid_out.as_mut().expect("laid out before it starts");
         let packing = laid_out.pack(&self.spec, &mut runtime.store);
         laid_out.flight.begin(packing);
+        laid_out.is_unpacked = false;
         // A missing array is the likeliest cause, and here its name is known.
         self.outcome().or_else(|error| {
             let schedule = &self.laid_out.as_ref().expect("as above").schedule;
@@ -206,6 +210,7 @@ impl Plan {
             schedule,
             copies,
             flight,
+            is_unpacked: is_unpacked @ false,
             ..
         }) = &mut self.laid_out
         else {
@@ -230,6 +235,7 @@ impl Plan {
             store.device.queue.flush()?;
             store.mark_written(*side, &schedule.at_wait)?;
         }
+        *is_unpacked = true;
         if *side == Side::Device && flight.has_messages() {
             let time = since.elapsed() / fields.len() as u32;
             for (field, &[to_host, to_device]) in fields.iter().zip(&schedule.traffic) {
@@ -280,6 +286,7 @@ impl LaidOut {
     fn pack(&mut self, spec: &ExchangeSpec, store: &mut Store) -> Result<Option<Event>> {
         let (schedule, side) = (&self.schedule, spec.side);
         store.counters.set_cause(CAUSE);
+        store.check_defined(&schedule.at_start)?;
         store.prepare(side, &schedule.at_start)?;
         let mut copies = self.copies.locate(schedule, store, side)?;
         let outbox = self
