@@ -174,7 +174,10 @@ fn wrong_source_is_named() {
     assert_refused(compile(misspelt, "f"), &["\"f\" does not compile", "f:3:"]);
     assert_refused(compile(REVERSE, "revers"), &["no definition", "revers("]);
     assert_refused(
-        compile("void f(int n) {}\nkernel void g() {}", "f"),
+        compile(
+            "void f(int n) {}\nkernel void g(global int *u) { *u = 0; }",
+            "f",
+        ),
         &["no __kernel called \"f\""],
     );
     assert_refused(
