@@ -280,15 +280,19 @@ impl Runtime {
         ok(unsafe { oclrt_kernel_run(self.handle, kernel, Some(range), null(), list, count) })
     }
 
-    pub fn inner_and_rim(&self, array: oclrt_array) -> Result<(oclrt_box, Vec<oclrt_box>)> {
+    pub fn inner_and_rim(
+        &self,
+        array: oclrt_array,
+        widths: [[i64; 2]; 3],
+    ) -> Result<(oclrt_box, Vec<oclrt_box>)> {
         let (mut inner, mut count) = (oclrt_box::default(), 0);
         let mut rim = vec![inner; OCLRT_MAX_RIM_BOXES as usize];
-        // SAFETY: the rim has the room that the function asks for.
+        // SAFETY: there are six widths, and the rim has the room that the function asks for.
         ok(unsafe {
             oclrt_get_inner_and_rim(
                 self.handle,
                 array,
-                null(),
+                widths.as_ptr().cast(),
                 Some(&mut inner),
                 rim.as_mut_ptr(),
                 Some(&mut count),

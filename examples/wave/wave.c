@@ -75,7 +75,11 @@ static void step_with_device_exchange(int exchange) {
   int rim_count = 0;
   check(oclrt_exchange_start(runtime, exchange));
   if (blocks) {
-    check(oclrt_get_inner_and_rim(runtime, u_at(0), NULL, &inner, rim, &rim_count));
+    // The start has filled the ghosts on an axis that this rank has whole, so that needs no rim.
+    int64_t widths[3][2];
+    for (int axis = 0; axis < 3; axis++)
+      widths[axis][0] = widths[axis][1] = block.size[axis] - 2 * ghost < n[axis] ? ghost : 0;
+    check(oclrt_get_inner_and_rim(runtime, u_at(0), widths[0], &inner, rim, &rim_count));
     advance(inner);
   }
   check(oclrt_exchange_wait(runtime, exchange));

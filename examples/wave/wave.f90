@@ -138,7 +138,9 @@ contains
     allocate (rim(0))
     call oclrt_exchange_start(runtime, exchange)
     if (blocks > 0) then
-      call oclrt_get_inner_and_rim(runtime, oclrt_array(u), inner, rim)
+      ! The start has filled the ghosts on an axis that this rank has whole, so that needs no rim.
+      call oclrt_get_inner_and_rim(runtime, oclrt_array(u), inner, rim, &
+                                   widths=merge(order/2, 0, block%upper - block%lower + 1 - order < n))
       call advance(inner)
     end if
     call oclrt_exchange_wait(runtime, exchange)

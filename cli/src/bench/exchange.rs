@@ -146,7 +146,12 @@ fn overlap(bench: &Bench, shape: &Shape) -> Result<Figures> {
         },
         |grid| {
             let (exchange, stencil) = (Exchange::new(grid)?, Stencil::new(grid)?);
-            let (inner, rim) = grid.runtime.inner_and_rim(grid.arrays[0].0)?;
+            let world = bench.session.world;
+            // The start itself fills the ghosts on an axis that is not split.
+            let widths = world
+                .arrangement
+                .map(|ranks| [i64::from(ranks > 1) * shape.ghost; 2]);
+            let (inner, rim) = grid.runtime.inner_and_rim(grid.arrays[0].0, widths)?;
             let compute = |ranges: &[_]| stencil.run(ranges).and_then(|()| grid.runtime.finish());
             let time = |step: &dyn Fn() -> Result<()>| {
                 grid.paint_timelevels(&[1, 1])?;
@@ -172,14 +177,18 @@ fn overlap(bench: &Bench, shape: &Shape) -> Result<Figures> {
                 };
                 bench.baseline(&mut figures, name, || time(&step))?;
             }
-            if let Some(&in_turn) = figures.baselines.get("in-turn") {
-                let messages = bench.timer.median(WarmUp::NONE, || exchange.run())?;
-                let kernel = bench.timer.median(WarmUp::NONE, || compute(&[inner]))?;
-                let could_hide = messages.min(kernel);
+            // The same kernels, with each rank waiting for all the others once, as it must.
+            bench.limit(&mut figures, "no-messages", || {
+                bench.timer.median(WarmUp::BRIEF, || {
+                    compute(&[inner])?;
+                    world.barrier()?;
+                    compute(&rim)
+                })
+            })?;
+            if let (Some(&in_turn), 2..) = (figures.baselines.get("in-turn"), world.ranks()) {
+                let could_hide = in_turn - figures.limits["no-messages"];
                 let hidden = (100.0 * (in_turn - figures.seconds) / could_hide).round();
-                figures = figures
-                    .detail("could_hide_seconds", could_hide)
-                    .detail("percent_hidden", hidden);
+                figures = figures.detail("percent_hidden", hidden);
             }
             Ok(figures)
         },
