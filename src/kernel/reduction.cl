@@ -24,6 +24,14 @@ ulong4 position(ulong point, const Piece *piece) {
   return at;
 }
 
+ulong distance_to(const ulong4 at, const Piece *piece) {
+  return at.x * piece->strides[0] + at.y * piece->strides[1] + at.z * piece->strides[2] +
+         at.w * piece->strides[3];
+}
+
+// A work-item issues this many loads before it uses one, so that their latencies overlap.
+#define LOADS 4
+
 #define FOUR(f, n) f(n##0) f(n##1) f(n##2) f(n##3)
 #define BUFFERS(f) FOUR(f, 0) FOUR(f, 1) FOUR(f, 2) FOUR(f, 3) FOUR(f, 4) FOUR(f, 5) FOUR(f, 6) FOUR(f, 7)
 #define PARAMETER(n) , __global const char *buffer##n
@@ -40,22 +48,33 @@ void reduce(__global const Piece *pieces, const ulong first_piece, const double 
   BUFFERS(CHOOSE)
   start += piece.offset;
 
-  // Stepping with carries keeps divisions out of the loop.
+  // Stepping with carries keeps divisions and multiplications out of the loop.
   const ulong4 step = position(GROUP, &piece);
+  const ulong step_bytes = distance_to(step, &piece);
+  ulong carry_bytes[3];
+  for (int axis = 0; axis < 3; ++axis)
+    carry_bytes[axis] = piece.strides[axis + 1] - piece.counts[axis] * piece.strides[axis];
   ulong4 at = position(piece.first + item, &piece);
+  ulong offset = distance_to(at, &piece);
   double result = identity;
-  for (ulong point = piece.first + item; point < piece.end; point += GROUP) {
-    const double value = *(__global const ELEMENT *)(start + at.x * piece.strides[0] +
-        at.y * piece.strides[1] + at.z * piece.strides[2] + at.w * piece.strides[3]);
+  for (ulong point = piece.first + item; point < piece.end; point += LOADS * GROUP) {
+    double values[LOADS];
+#pragma unroll
+    for (int n = 0; n < LOADS; ++n) {
+      values[n] = identity;
+      if (point + n * GROUP < piece.end) values[n] = *(__global const ELEMENT *)(start + offset);
+      at += step, offset += step_bytes;
+      if (at.x >= piece.counts[0]) at.x -= piece.counts[0], at.y += 1, offset += carry_bytes[0];
+      if (at.y >= piece.counts[1]) at.y -= piece.counts[1], at.z += 1, offset += carry_bytes[1];
+      if (at.z >= piece.counts[2]) at.z -= piece.counts[2], offset += carry_bytes[2];
+    }
+#pragma unroll
+    for (int n = 0; n < LOADS; ++n) {
 #ifdef MAX_ABS
-    result = combine(result, fabs(value));
-#else
-    result = combine(result, value);
+      values[n] = fabs(values[n]);
 #endif
-    at += step;
-    if (at.x >= piece.counts[0]) at.x -= piece.counts[0], at.y += 1;
-    if (at.y >= piece.counts[1]) at.y -= piece.counts[1], at.z += 1;
-    if (at.z >= piece.counts[2]) at.z -= piece.counts[2], at.w += 1;
+      result = combine(result, values[n]);
+    }
   }
 
   shared[item] = result;

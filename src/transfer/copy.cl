@@ -4,7 +4,7 @@
 // As `Descriptor` in fused.rs. Axis 0 runs along a contiguous run, in units.
 typedef struct {
   long from, to;
-  long from_strides[4], to_strides[4];
+  int from_strides[4], to_strides[4];
   uint counts[4], multipliers[4], shifts[4];
   uint units, unit_size, from_buffer, to_buffer;
 } Descriptor;
@@ -22,11 +22,11 @@ inline uint locate(const Descriptor *d, uint unit, uint size, long *from, long *
     unit = quotient;
   }
   index[4] = unit;
-  *from = *to = (long)index[0] * size;
+  *from = *to = index[0] * size;
 #pragma unroll
   for (int axis = 0; axis < 4; ++axis) {
-    *from += index[axis + 1] * d->from_strides[axis];
-    *to += index[axis + 1] * d->to_strides[axis];
+    *from += (long)(int)index[axis + 1] * d->from_strides[axis];
+    *to += (long)(int)index[axis + 1] * d->to_strides[axis];
   }
   return index[0];
 }

@@ -3,7 +3,7 @@
 use super::batch::{Item, interleave};
 use crate::Result;
 use crate::device::{Buffer, Device, DeviceInfo, DeviceKind, Event, Kernel};
-use crate::geometry::BoxCopy;
+use crate::geometry::{BoxCopy, End};
 use bytemuck::NoUninit;
 use std::sync::Arc;
 
@@ -44,7 +44,7 @@ impl Tiling {
 #[repr(C)]
 struct Descriptor {
     offsets: [i64; 2],
-    strides: [[i64; 4]; 2],
+    strides: [[i32; 4]; 2],
     counts: [u32; 4],
     multipliers: [u32; 4],
     shifts: [u32; 4],
@@ -75,13 +75,29 @@ impl Descriptor {
         let (units, unit_size) = ((copy.bytes() / unit_size) as u32, unit_size as u32);
         Self {
             offsets,
-            strides,
+            strides: strides.map(|end| end.map(|stride| stride as i32)),
             counts,
             multipliers,
             shifts,
             units,
             unit_size,
             buffers,
+        }
+    }
+}
+
+/// Cuts a copy until the kernel's 32-bit counts and strides hold it.
+fn describable_parts(copy: &BoxCopy, emit: &mut impl FnMut(BoxCopy)) {
+    let is_long = |end: End, axis: usize| i32::try_from(end.strides[axis]).is_err();
+    let is_unfit = |&axis: &usize| {
+        copy.counts[axis] > 1 && (is_long(copy.from, axis) || is_long(copy.to, axis))
+    };
+    match (0..4).find(is_unfit) {
+        None => copy.split(MAX_COPY_BYTES, emit),
+        Some(axis) => {
+            for step in 0..copy.counts[axis] {
+                describable_parts(&copy.part(axis, step, 1), emit);
+            }
         }
     }
 }
@@ -198,7 +214,7 @@ impl DeviceCopies {
             if memories.len() > BUFFERS_PER_LAUNCH {
                 break;
             }
-            item.copy.split(MAX_COPY_BYTES, &mut |copy| {
+            describable_parts(&item.copy, &mut |copy| {
                 let descriptor = Descriptor::new(&copy, slots, tiling.widest_unit);
                 let firsts = (0..descriptor.units).step_by(tiling.tile_units as usize);
                 tiles.extend(firsts.map(|first| [descriptors.len() as u32, first]));

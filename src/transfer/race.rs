@@ -14,12 +14,18 @@ use std::time::{Duration, Instant};
 const TRIALS: u32 = 3;
 /// A method this many times slower than the leader in two trials gets no third.
 const HOPELESS: u32 = 2;
+/// The calls at which uploads and downloads first race again. Each one's best method depends on
+/// the other's, through caches and sleeping threads, so they take turns.
+const FIRST_RERUNS: [u64; 2] = [28, 16];
+/// Each further rerun comes after this many times as many calls.
+const RERUN_SPACING: u64 = 16;
 const MAX_RACES: usize = 4096;
 
 /// Finds the fastest of several ways to do one job, from the times of the real calls.
 pub struct Race<M> {
     entrants: Vec<Entrant<M>>,
-    started: bool,
+    calls: u64,
+    rerun_at: u64,
 }
 
 struct Entrant<M> {
@@ -38,18 +44,32 @@ impl<M: Copy> Race<M> {
         };
         Self {
             entrants: methods.into_iter().map(entrant).collect(),
-            started: false,
+            calls: 0,
+            rerun_at: u64::MAX,
         }
+    }
+
+    /// Lets the close methods race again at this call, and ever more rarely after it, so that a
+    /// long run does not keep the winner of a disturbed start.
+    fn with_reruns(self, rerun_at: u64) -> Self {
+        Self { rerun_at, ..self }
     }
 
     /// The method for this call, and whether [`Self::record`] wants its time. The first call
     /// is no trial, since many jobs come only once.
     pub fn choose(&mut self) -> (M, bool) {
-        if let Some(due) = self.due().filter(|_| self.started) {
-            return (self.entrants[due].method, true);
+        self.calls += 1;
+        if self.calls == self.rerun_at {
+            self.rerun_at = self.rerun_at.saturating_mul(RERUN_SPACING);
+            let limit = self.hopeless_time();
+            for entrant in self.entrants.iter_mut().filter(|each| each.best < limit) {
+                (entrant.trials, entrant.best) = (0, Duration::MAX);
+            }
         }
-        self.started = true;
-        (self.leader().method, false)
+        match self.due().filter(|_| self.calls > 1) {
+            Some(due) => (self.entrants[due].method, true),
+            None => (self.leader().method, false),
+        }
     }
 
     pub fn record(&mut self, time: Duration) {
@@ -67,8 +87,12 @@ impl<M: Copy> Race<M> {
             .expect("a race has entrants")
     }
 
+    fn hopeless_time(&self) -> Duration {
+        self.leader().best.saturating_mul(HOPELESS)
+    }
+
     fn due(&self) -> Option<usize> {
-        let limit = self.leader().best.saturating_mul(HOPELESS);
+        let limit = self.hopeless_time();
         let is_due = |entrant: &Entrant<M>| {
             entrant.trials < 2 || entrant.trials < TRIALS && entrant.best < limit
         };
@@ -89,8 +113,11 @@ impl Races {
             if self.0.len() == MAX_RACES {
                 self.0.clear();
             }
-            self.0
-                .insert(key, Race::new(entrants(&tools.device, &key.0, key.1)));
+            let race = Race::new(entrants(&tools.device, &key.0, key.1));
+            self.0.insert(
+                key,
+                race.with_reruns(FIRST_RERUNS[key.0.direction as usize]),
+            );
         }
         let race = self.0.get_mut(&key).expect("just inserted");
         let (method, is_trial) = race.choose();
@@ -117,9 +144,9 @@ fn entrants(device: &Device, shape: &Shape, is_pinned: bool) -> Vec<TransferMeth
     let is_reachable = is_pinned || device.info.shares_host_memory;
     let is_all_dma = shape.dma_bytes == shape.bytes;
     let is_contiguous = shape.runs == shape.commands;
-    // A driver moves strided boxes from plain memory so slowly that one trial would cost more
+    // A driver moves short rows from plain memory so slowly that one trial would cost more
     // than a hundred calls, and so does anything that needs a command for every few bytes.
-    let direct_can_win = (is_reachable || is_contiguous)
+    let direct_can_win = (is_reachable || is_contiguous || is_all_dma)
         && (shape.commands < 64 || shape.bytes / shape.commands >= 256);
     let direct_is_likely = device.info.shares_host_memory || is_pinned && is_all_dma;
     let entrants = [
@@ -149,5 +176,22 @@ mod tests {
         }
         assert!(times.iter().all(Vec::is_empty));
         assert_eq!(race.choose(), (1, false));
+    }
+
+    #[test]
+    fn a_rerun_corrects_a_disturbed_start_without_trying_the_hopeless_again() {
+        let mut race = Race::new([0, 1, 2]).with_reruns(16);
+        let mut run = |calls, times: [u64; 3]| {
+            let call = |_| {
+                let (method, is_trial) = race.choose();
+                if is_trial {
+                    race.record(Duration::from_micros(times[method]));
+                }
+                method
+            };
+            (0..calls).map(call).collect::<Vec<_>>()
+        };
+        assert_eq!(run(15, [10, 15, 90]).last(), Some(&0));
+        assert_eq!(run(8, [10, 7, 90]), [0, 0, 0, 1, 1, 1, 1, 1]);
     }
 }

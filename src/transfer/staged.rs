@@ -6,7 +6,7 @@ use super::fused::{CopyKernel, DeviceCopies};
 use super::host_copy::{self, TASK_BYTES};
 use super::{Direction, Staging, Tools};
 use crate::Result;
-use crate::device::{Device, Event, Rect};
+use crate::device::{Device, Event, Queue, Rect};
 use crate::geometry::BoxCopy;
 use crate::host::HostMemory;
 use std::collections::VecDeque;
@@ -27,7 +27,30 @@ const RING: u32 = u32::MAX;
 pub(super) struct Rings {
     staging: [Option<Staging>; 2],
     /// The device's last read of a ring, which the host must not overtake.
-    last_upload: Option<Event>,
+    last_upload: Option<Done>,
+}
+
+/// How the host learns that the device has done its half of a chunk.
+enum Done {
+    Event(Event),
+    /// The queue's end. An event slows a launch, and a lone chunk has nothing to overlap with.
+    WithQueue,
+}
+
+impl Done {
+    fn wait(&self, queue: &Queue) -> Result<()> {
+        match self {
+            Self::Event(event) => event.wait(),
+            Self::WithQueue => queue.finish(),
+        }
+    }
+
+    fn is_known(&self) -> Result<bool> {
+        match self {
+            Self::Event(event) => event.is_done(),
+            Self::WithQueue => Ok(false),
+        }
+    }
 }
 
 impl Rings {
@@ -165,11 +188,8 @@ impl StagedPlan {
             threads,
             rings,
         } = tools;
-        if self.direction == Direction::ToDevice {
-            rings
-                .last_upload
-                .take()
-                .map_or(Ok(()), |upload| upload.wait())?;
+        if let (Direction::ToDevice, Some(upload)) = (self.direction, &rings.last_upload) {
+            upload.wait(&device.queue)?;
         }
         let ring = rings.staging[usize::from(is_zero_copy)]
             .as_ref()
@@ -192,8 +212,9 @@ impl StagedPlan {
             meanwhile()?;
             driver.drive(&host)
         })?;
-        if let Some(upload) = driver.in_flight.pop_back() {
-            rings.last_upload = Some(upload);
+        if !self.chunks.is_empty() {
+            // A download has waited for all before it, and leaves nothing in flight.
+            rings.last_upload = driver.in_flight.pop_back();
         }
         Ok(())
     }
@@ -285,7 +306,7 @@ struct Driver<'a> {
     device: &'a Device,
     kernel: &'a mut CopyKernel,
     ring: &'a Staging,
-    in_flight: VecDeque<Event>,
+    in_flight: VecDeque<Done>,
     enqueued: usize,
 }
 
@@ -311,8 +332,8 @@ impl Driver<'_> {
             let worked = !is_pacing && host.do_one_task();
             match self.in_flight.front() {
                 // Every released chunk is done, so only the device can move things on.
-                Some(oldest) if host_done == released => oldest.wait()?,
-                Some(oldest) if released < chunks.len() && oldest.is_done()? => {}
+                Some(oldest) if host_done == released => oldest.wait(&self.device.queue)?,
+                Some(oldest) if released < chunks.len() && oldest.is_known()? => {}
                 _ if worked => continue,
                 _ => {
                     std::thread::yield_now();
@@ -357,16 +378,15 @@ impl Driver<'_> {
                 place, device_half, ..
             } = &self.plan.chunks[self.enqueued];
             let done = if ring.is_zero_copy {
-                device_half
-                    .enqueue(self.kernel, buffer, true)?
-                    .expect("a chunk has copies")
+                let event = device_half.enqueue(self.kernel, buffer, self.plan.chunks.len() > 1)?;
+                event.map_or(Done::WithQueue, Done::Event)
             } else if self.plan.direction == Direction::ToDevice {
                 let written = queue.write(&ring.buffer, ring.host(), place)?;
                 device_half.enqueue(self.kernel, buffer, false)?;
-                written
+                Done::Event(written)
             } else {
                 device_half.enqueue(self.kernel, buffer, false)?;
-                queue.read(&ring.buffer, ring.host(), place)?
+                Done::Event(queue.read(&ring.buffer, ring.host(), place)?)
             };
             queue.flush()?;
             self.in_flight.push_back(done);
@@ -374,7 +394,7 @@ impl Driver<'_> {
             // Enqueueing takes about as long as a small chunk's copy, so the helpers need not wait for all of it.
             if self.plan.direction == Direction::ToHost
                 && self.in_flight.len() > 1
-                && self.in_flight[0].is_done()?
+                && self.in_flight[0].is_known()?
             {
                 self.in_flight.pop_front();
                 self.release_tasks(host);
