@@ -195,4 +195,5 @@ include packaging/install.mk
 
 ifneq ($(MPI),no)
 include test/faults/programs.mk
+include test/manual/programs.mk
 endif

@@ -14,8 +14,6 @@ $(FAULTS)soak: test/faults/pmpi.c
 $(FAULTS)%: test/faults/%.c $(wildcard test/faults/*.h) test/faults/shim/shim.h $(C_INPUTS)
 	$(COMPILE_C) -DCL_TARGET_OPENCL_VERSION=120 $(filter %.c,$^) -o $@ $(LINK) -Wl,--as-needed -lOpenCL -ldl -pthread
 
-include test/manual/programs.mk
-
 # The suite on other implementations. Debug builds compile faster, and check for overflow.
 
 .PHONY: test-large test-strict test-mpich test-oclgrind test-asan
