@@ -175,12 +175,10 @@ impl Store {
                     .map(|region| BoxCopy::in_place(&layout, region))
                     .collect();
             }
-            for copy in &copies {
-                let upload = copy.shifted(0, offset);
-                match side {
-                    Side::Device => batch.push(&host, &device, upload),
-                    Side::Host => batch.push(&device, &host, upload.reversed()),
-                }
+            let uploads = copies.iter().map(|copy| copy.shifted(0, offset));
+            match side {
+                Side::Device => batch.push_all(&host, &device, uploads),
+                Side::Host => batch.push_all(&device, &host, uploads.map(BoxCopy::reversed)),
             }
         }
         self.engine.run(&batch)?;

@@ -127,25 +127,35 @@ impl Batch {
     }
 
     pub fn push(&mut self, from: &Memory, to: &Memory, copy: BoxCopy) {
-        if copy.bytes() == 0 {
-            return;
-        }
-        let fits = |end: &End, memory: &Memory| {
-            let reach = copy.reach(end);
-            reach.start >= 0 && reach.end as u64 <= memory.size()
-        };
-        assert!(
-            fits(&copy.from, from) && fits(&copy.to, to),
-            "{copy:?} leaves its memory"
-        );
+        self.push_all(from, to, [copy]);
+    }
+
+    pub fn push_all(
+        &mut self,
+        from: &Memory,
+        to: &Memory,
+        copies: impl IntoIterator<Item = BoxCopy>,
+    ) {
         let route = match (from, to) {
             (Memory::Host { .. }, Memory::Device(_)) => Route::ToDevice,
             (Memory::Device(_), Memory::Host { .. }) => Route::ToHost,
             (Memory::Device(_), Memory::Device(_)) => Route::OnDevice,
             (Memory::Host { .. }, Memory::Host { .. }) => Route::OnHost,
         };
-        let (from, to) = (self.memories.index_of(from), self.memories.index_of(to));
-        self.routes[route as usize].push(Item { from, to, copy });
+        let mut indices = None;
+        for copy in copies.into_iter().filter(|copy| copy.bytes() > 0) {
+            let fits = |end: &End, memory: &Memory| {
+                let reach = copy.reach(end);
+                reach.start >= 0 && reach.end as u64 <= memory.size()
+            };
+            assert!(
+                fits(&copy.from, from) && fits(&copy.to, to),
+                "{copy:?} leaves its memory"
+            );
+            let [from, to] =
+                *indices.get_or_insert_with(|| [from, to].map(|end| self.memories.index_of(end)));
+            self.routes[route as usize].push(Item { from, to, copy });
+        }
     }
 
     pub(super) fn items(&self, route: Route) -> &[Item] {

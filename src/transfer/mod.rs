@@ -5,6 +5,7 @@ mod crossing;
 mod direct;
 mod fused;
 mod host_copy;
+mod plans;
 mod race;
 mod staged;
 mod staging;
@@ -22,8 +23,8 @@ use crate::error::ensure;
 use batch::Route;
 use crossing::Crossing;
 use fused::CopyKernel;
+use plans::Plans;
 use race::Races;
-use rustc_hash::FxHashMap;
 use staged::Rings;
 use std::sync::Arc;
 use threads::Threads;
@@ -35,17 +36,13 @@ pub enum Direction {
     ToHost,
 }
 
-/// Plans are forgotten when they cover this many copies, which bounds their memory.
-const MAX_PLANNED_COPIES: usize = 1 << 16;
-
 /// Executes batches, remembering the plan for each list of boxes.
 pub struct Engine {
     tools: Tools,
     forced: TransferMethod,
     races: Races,
-    crossings: [FxHashMap<Vec<Item>, Crossing>; 2],
-    device_copies: FxHashMap<Vec<Item>, DeviceCopies>,
-    planned_copies: usize,
+    crossings: [Plans<Crossing>; 2],
+    device_copies: Plans<DeviceCopies>,
     /// The end of the batches that were only started, and may still be using host memory.
     started: Option<Event>,
 }
@@ -78,8 +75,7 @@ impl Engine {
             forced,
             races: Races::default(),
             crossings: Default::default(),
-            device_copies: FxHashMap::default(),
-            planned_copies: 0,
+            device_copies: Plans::default(),
             started: None,
         })
     }
@@ -88,11 +84,6 @@ impl Engine {
     /// use, though the device may still be writing its own.
     pub fn run(&mut self, batch: &Batch) -> Result<()> {
         self.wait_for_started()?;
-        if self.planned_copies > MAX_PLANNED_COPIES {
-            self.crossings = Default::default();
-            self.device_copies.clear();
-            self.planned_copies = 0;
-        }
         let outcome = (self.copy_on_device(batch))
             .and_then(|()| self.cross(batch, Direction::ToDevice))
             .and_then(|()| self.cross(batch, Direction::ToHost));
@@ -153,13 +144,9 @@ impl Engine {
         }
         let Tools { device, kernel, .. } = &mut self.tools;
         let plan = || DeviceCopies::new(device, items);
-        planned(
-            &mut self.device_copies,
-            &mut self.planned_copies,
-            items,
-            plan,
-        )?
-        .enqueue(kernel, |index| batch.buffer(index), false)?;
+        self.device_copies
+            .get(items, plan)?
+            .enqueue(kernel, |index| batch.buffer(index), false)?;
         device.queue.flush()
     }
 
@@ -184,24 +171,10 @@ impl Engine {
         }
         let plans = &mut self.crossings[direction as usize];
         let plan = || Ok(Crossing::new(direction, items));
-        let crossing = planned(plans, &mut self.planned_copies, items, plan)?;
+        let crossing = plans.get(items, plan)?;
         match self.forced {
             TransferMethod::Auto => self.races.run(crossing, batch, &mut self.tools),
             method => crossing.run(method, batch, &mut self.tools),
         }
     }
-}
-
-fn planned<'a, P>(
-    plans: &'a mut FxHashMap<Vec<Item>, P>,
-    planned_copies: &mut usize,
-    items: &[Item],
-    plan: impl FnOnce() -> Result<P>,
-) -> Result<&'a mut P> {
-    if !plans.contains_key(items) {
-        plans.insert(items.to_vec(), plan()?);
-        // Each plan also costs its tables on the device, whatever its length.
-        *planned_copies += items.len() + 32;
-    }
-    Ok(plans.get_mut(items).expect("just inserted"))
 }
