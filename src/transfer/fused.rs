@@ -244,3 +244,20 @@ impl DeviceCopies {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::geometry::{ComponentOrder, Layout, Region};
+
+    #[test]
+    fn components_that_lie_gigabytes_apart_are_described_one_by_one() {
+        let layout = Layout::dense(8, [1024, 1024, 512, 3], ComponentOrder::Last).unwrap();
+        let mut parts = Vec::new();
+        let column = BoxCopy::in_place(&layout, &Region::new([0; 4], [1, 2, 1, 3]));
+        describable_parts(&column, &mut |part| {
+            parts.push((part.from.offset, part.runs()))
+        });
+        assert_eq!(parts, [(0, 2), (4 << 30, 2), (8 << 30, 2)]);
+    }
+}

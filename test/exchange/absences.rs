@@ -11,7 +11,7 @@ use openclruntime::store::Side;
 #[test]
 fn no_rank_hangs_or_takes_stale_ghosts() {
     on_ranks(3, |world| {
-        cases!(world => a_start_fails_on_one_rank, a_wait_times_out, dropped_in_flight, after_finalize);
+        cases!(world => a_start_fails_on_one_rank, undefined_points_are_not_sent, a_wait_times_out, dropped_in_flight, after_finalize);
     });
 }
 
@@ -45,6 +45,20 @@ fn a_start_fails_on_one_rank(world: &World) {
         }
         ring.check_works();
     }
+}
+
+fn undefined_points_are_not_sent(world: &World) {
+    let mut ring = Ring::new(world, &with_transport("auto"));
+    let (simulation, key) = (&mut ring.simulation, ring.quantity.key(0));
+    if ring.rank == 1 {
+        simulation.runtime.store.spoil(key).unwrap();
+    }
+    let complaint = ["current neither", "rank 1 could not"][usize::from(ring.rank != 1)];
+    refused(simulation.exchange(ring.plan), &[complaint]);
+    refused(
+        simulation.gather(key, 0, &mut [0.0; 18]),
+        &["current neither"],
+    );
 }
 
 /// Rank 1 starts only when the others have given up, and they then wait again.
