@@ -5,6 +5,8 @@ mod cpu_share;
 mod environment;
 #[cfg_attr(not(feature = "mpi"), path = "serial.rs")]
 mod mpi;
+#[cfg(feature = "mpi")]
+mod tenants;
 
 pub use cpu_share::cpu_share;
 pub use mpi::{Request, SharedWindow};

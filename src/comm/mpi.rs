@@ -1,6 +1,7 @@
 //! Communicators, requests and windows. Every return code is checked.
 
 use super::environment::{is_running, require_fit_thread, require_own_mpi, require_running};
+use super::tenants::Tenants;
 use crate::Result;
 use crate::error::{ensure, error};
 use crate::host::HostMemory;
@@ -12,11 +13,12 @@ use std::ptr::NonNull;
 /// Calls an MPI function and turns its failure into an error.
 macro_rules! call {
     ($function:ident($($argument:expr),*)) => {
-        check(stringify!($function), ffi::$function($($argument),*))
+        $crate::comm::mpi::check(stringify!($function), ffi::$function($($argument),*))
     };
 }
+pub(super) use call;
 
-fn check(function: &str, code: c_int) -> Result<()> {
+pub(super) fn check(function: &str, code: c_int) -> Result<()> {
     if code == ffi::MPI_SUCCESS as c_int {
         return Ok(());
     }
@@ -42,7 +44,7 @@ pub struct Communicator(ffi::MPI_Comm);
 /// A persistent send or receive.
 pub struct Request(ffi::MPI_Request);
 /// A shared-memory window, kept in one passive epoch for all its life.
-pub struct SharedWindow(ffi::MPI_Win);
+pub struct SharedWindow(ffi::MPI_Win, ManuallyDrop<Tenants>);
 
 // SAFETY: MPI handles belong to the process; the host's thread level says who may use them.
 unsafe impl Send for Communicator {}
@@ -215,7 +217,7 @@ impl Communicator {
             ))?;
             call!(MPI_Win_set_errhandler(handle, ffi::RSMPI_ERRORS_RETURN))?;
             call!(MPI_Win_lock_all(ffi::MPI_MODE_NOCHECK as c_int, handle))?;
-            Ok(SharedWindow(handle))
+            Ok(SharedWindow(handle, ManuallyDrop::new(Tenants::new()?)))
         }
     }
 }
@@ -271,6 +273,11 @@ impl SharedWindow {
         }
     }
 
+    /// Keeps `tenant`, such as a pin, until just before the window's memory goes.
+    pub fn keep(&self, tenant: Box<dyn Send>) {
+        self.1.add(tenant);
+    }
+
     /// Orders this rank's accesses to the window against the messages that announce them.
     pub fn sync(&self) -> Result<()> {
         require_running()?;
@@ -306,6 +313,8 @@ impl Drop for Request {
 
 impl Drop for SharedWindow {
     fn drop(&mut self) {
+        // SAFETY: nothing uses the field after this.
+        unsafe { ManuallyDrop::drop(&mut self.1) };
         if is_running() {
             // SAFETY: the window is ours, and the node's ranks all drop theirs.
             unsafe {

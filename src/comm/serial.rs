@@ -36,6 +36,12 @@ uninhabited!(SharedWindow {
     fn sync() -> ();
 });
 
+impl SharedWindow {
+    pub fn keep(&self, _: Box<dyn Send>) {
+        match *self {}
+    }
+}
+
 pub enum Request {}
 
 impl Request {

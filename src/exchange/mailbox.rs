@@ -35,7 +35,21 @@ pub(super) struct Tray {
 enum Owner {
     Staging { _staging: Staging },
     Pages { _pages: HostAllocation },
-    Window { _pin: Option<Pin> },
+    Window,
+}
+
+/// The device's hold on part of a window, which `MPI_Finalize` may take away at any time.
+struct WindowUse {
+    queues: [Queue; 2],
+    _pin: Option<Pin>,
+}
+
+impl Drop for WindowUse {
+    fn drop(&mut self) {
+        for queue in &self.queues {
+            let _ = queue.finish();
+        }
+    }
 }
 
 /// Where one message lies on the host.
@@ -54,8 +68,6 @@ pub(super) struct Mailbox {
     pub outgoing: Vec<Letter>,
     pub incoming: Vec<Letter>,
     queues: [Queue; 3],
-    _peer_pins: Vec<Pin>,
-    /// Last, since the pins stand on it.
     window: Option<(SharedWindow, Arc<()>)>,
 }
 
@@ -86,12 +98,11 @@ impl Tray {
 
     fn in_window(device: &Device, bytes: usize, host: Option<HostMemory>) -> Result<Self> {
         let packed = Memory::Device(device.allocate(bytes as u64)?);
-        let _pin = host.and_then(|host| device.pin(host));
         Ok(Self {
             packed,
             host,
             is_staged: true,
-            _owner: Owner::Window { _pin },
+            _owner: Owner::Window,
         })
     }
 
@@ -136,7 +147,6 @@ impl Mailbox {
             outgoing: Vec::new(),
             incoming: Vec::new(),
             queues: [&device.queue, &network.downloads, &network.uploads].map(Queue::clone),
-            _peer_pins: Vec::new(),
             window: window.map(|window| (window, network.windows.clone())),
         };
         let filled = match &mailbox.window {
@@ -223,7 +233,12 @@ impl Mailbox {
         let starts: Vec<usize> = bytemuck::pod_collect_to_vec(&starts);
         let part = |rank, offset, bytes| -> Result<HostMemory> {
             let whole = window.part_of(rank)?;
-            Ok(whole.part(whole.as_ptr().align_offset(PAGE) + offset, bytes))
+            let part = whole.part(whole.as_ptr().align_offset(PAGE) + offset, bytes);
+            window.keep(Box::new(WindowUse {
+                queues: [network.downloads.clone(), network.uploads.clone()],
+                _pin: device.pin(part),
+            }));
+            Ok(part)
         };
         let is_local = |parcel: &Parcel| network.node_rank(parcel.peer).is_some();
         if outgoing.bytes > 0 {
@@ -257,7 +272,6 @@ impl Mailbox {
                         starts[sender as usize * node.size() as usize + node.rank() as usize],
                         parcel.bytes,
                     )?;
-                    self._peer_pins.extend(device.pin(memory));
                     Letter {
                         peer: parcel.peer,
                         memory,

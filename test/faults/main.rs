@@ -193,6 +193,13 @@ fn mpi_is_not_called_at_the_wrong_time_or_from_the_wrong_thread() {
 }
 
 #[test]
+fn no_pin_outlives_the_window_that_mpi_finalize_frees() {
+    needs_cpu_device!();
+    let case = on_shim(case("outside_mpi", WINDOWS), GPU);
+    case.ranks(2).run().succeeds();
+}
+
+#[test]
 fn a_timeline_is_written_as_far_as_it_can_be_after_mpi_has_ended() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("timeline.json");

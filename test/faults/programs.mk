@@ -27,7 +27,7 @@ test-large:
 test-strict:
 	@$(MAKE) programs $(CHECKED)
 	OPENCL_DYLIB_PATH=$(abspath $(BUILD))/checked/test/libshim.so OCLRT_SHIM=late,discrete,nvidia \
-		$(MAKE) cargo-test $(CHECKED) TEST_FLAGS="--test store --test kernels_arithmetic --test wave"
+		$(MAKE) cargo-test $(CHECKED) TEST_FLAGS="--test store --test kernels_arithmetic --test exchange --test wave"
 
 # MPICH's ranks spin while they wait, so the runs on many more ranks than cores are left out.
 test-mpich:

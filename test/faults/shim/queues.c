@@ -105,6 +105,18 @@ cl_int clGetEventInfo(cl_event event, cl_event_info key, size_t room, void *valu
   return REAL(clGetEventInfo)(event, key, room, value, size);
 }
 
+cl_event clCreateUserEvent(cl_context context, cl_int *status) {
+  MAY_FAIL_TO_CREATE(status);
+  cl_event event = REAL(clCreateUserEvent)(context, status);
+  retained(event);
+  return event;
+}
+
+cl_int clSetUserEventStatus(cl_event event, cl_int status) {
+  MAY_FAIL;
+  return REAL(clSetUserEventStatus)(event, status);
+}
+
 cl_int clReleaseEvent(cl_event event) {
   released(event, NULL);
   return REAL(clReleaseEvent)(event);
