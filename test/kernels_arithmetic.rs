@@ -7,6 +7,7 @@ use openclruntime::geometry::{ComponentOrder, Layout, Region};
 use openclruntime::host::ElementType::{self, F32, F64, I8, I64, Opaque, U32};
 use openclruntime::host::Key;
 use openclruntime::kernel::{LinearCombination, Reducer, Reduction};
+use openclruntime::store::Side;
 use std::ops::{Add, Mul};
 
 const REDUCTIONS: [Reduction; 4] = [
@@ -275,7 +276,11 @@ fn wrong_boxes_are_refused() {
     let [real, opaque] =
         [F64, Opaque(8)].map(|element| bench.add(element, dense(element, [2, 1, 1]), &[0.0; 2]));
     let row = |length| Region::spatial([0; 3], [length, 1, 1]);
-    bench.store.discard(real, &row(1).into()).unwrap();
+    bench
+        .store
+        .modified(Side::Device, real, &row(1).into())
+        .unwrap();
+    bench.store.spoil(real).unwrap();
     let mut sum = |key, region| reducer.run(&mut bench.store, Reduction::Sum, &[(key, region)]);
     assert_refused(sum(real, row(3)), &["v0", "0..3"]);
     assert_refused(sum(real, row(2)), &["v0", "neither"]);

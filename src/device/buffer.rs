@@ -91,6 +91,15 @@ impl Device {
             Invalid,
             "the buffer belongs to another OpenCL context than the runtime's"
         );
+        if self.info.shares_host_memory {
+            // The copy kernel moves 8 bytes at once, and OpenCL leaves this alignment to the caller.
+            let host = isize::from(info(cl::CL_MEM_HOST_PTR)?) as usize;
+            ensure!(
+                host.is_multiple_of(8),
+                Invalid,
+                "the buffer stands on host memory at {host:#x}, which must be a multiple of 8"
+            );
+        }
         let size = usize::from(info(cl::CL_MEM_SIZE)?) as u64;
         // SAFETY: the caller vouches for the buffer.
         unsafe { cl::retain_mem_object(raw) }.check("clRetainMemObject")?;

@@ -8,6 +8,9 @@ use crate::kernel::{ArgumentKind, PlainKernel};
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
+/// Each box starts on a multiple of this many bytes in a message.
+pub(super) const PIECE_ALIGNMENT: usize = 16;
+
 /// A value for each place where a ghost can lie, at [`direction_index`].
 pub type PerDirection<T> = [T; 27];
 
@@ -40,8 +43,26 @@ impl Packer {
         let arguments = [&memories[..], &strides, &direction].concat();
         [&self.pack, &self.unpack].iter().try_for_each(|kernel| {
             let kernel = kernel.lock().unwrap_or_else(PoisonError::into_inner);
+            ensure!(
+                kernel.alignment(1) <= PIECE_ALIGNMENT,
+                Invalid,
+                "the kernel {:?} needs its message aligned to {} bytes, but gets {PIECE_ALIGNMENT}",
+                kernel.name(),
+                kernel.alignment(1)
+            );
             kernel.check(&arguments, [1; 3], None)
         })
+    }
+
+    /// What the arrays' addresses must be a multiple of.
+    pub(super) fn alignment(&self) -> usize {
+        let [pack, unpack] = [&self.pack, &self.unpack].map(|kernel| {
+            kernel
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .alignment(0)
+        });
+        pack.max(unpack)
     }
 }
 

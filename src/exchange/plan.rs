@@ -5,7 +5,7 @@ use super::flight::Flight;
 use super::mailbox::Mailbox;
 use super::network::Network;
 use super::schedule::Schedule;
-use super::{Decomposition, Field};
+use super::{Decomposition, Field, Packer};
 use crate::Result;
 use crate::device::Event;
 use crate::error::{ensure, error};
@@ -287,6 +287,12 @@ impl LaidOut {
         let (schedule, side) = (&self.schedule, spec.side);
         store.counters.set_cause(CAUSE);
         store.check_defined(&schedule.at_start)?;
+        let blocks = schedule.keys.len() / spec.fields.len().max(1);
+        for (field, keys) in spec.fields.iter().zip(schedule.keys.chunks(blocks.max(1))) {
+            if let Some(bytes) = field.packer.as_ref().map(Packer::alignment) {
+                keys.iter().try_for_each(|key| store.align(*key, bytes))?;
+            }
+        }
         store.prepare(side, &schedule.at_start)?;
         let mut copies = self.copies.locate(schedule, store, side)?;
         let outbox = self

@@ -1,5 +1,6 @@
 //! What one rank copies in an exchange, and where each box lies in its messages.
 
+use super::field::PIECE_ALIGNMENT;
 use super::{ExchangeSpec, Field, direction_index};
 use crate::Result;
 use crate::geometry::{
@@ -219,7 +220,7 @@ impl<'a> Builder<'a> {
                     offset: post.bytes,
                     form,
                 });
-                post.bytes += (bytes as usize).next_multiple_of(16);
+                post.bytes += (bytes as usize).next_multiple_of(PIECE_ALIGNMENT);
                 added += bytes;
             }
         }

@@ -123,10 +123,6 @@ impl Layout {
         (self.offset_of(self.extent.map(|n| n - 1)) + self.element_size) as u64
     }
 
-    pub fn bytes_in(&self, region: &Region) -> u64 {
-        region.volume() * self.element_size as u64
-    }
-
     /// Refuses a box that is inverted or leaves the array.
     pub fn check(&self, region: &Region) -> Result<()> {
         let ordered = (0..4).all(|axis| region.lo[axis] <= region.hi[axis]);

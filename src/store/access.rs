@@ -138,14 +138,6 @@ impl Store {
         Ok(())
     }
 
-    /// Notes that these points are current nowhere.
-    pub fn discard(&mut self, key: Key, regions: &RegionSet) -> Result<()> {
-        for current in &mut self.slots.get_mut(key)?.current {
-            current.remove_all(regions);
-        }
-        Ok(())
-    }
-
     /// Notes that a write to the whole array on the device has broken off, leaving anything there.
     pub fn spoil(&mut self, key: Key) -> Result<()> {
         let slot = self.slots.get_mut(key)?;

@@ -178,6 +178,9 @@ fn bad_pack_kernels(ring: &mut Ring) {
         .simulation
         .compile("__kernel void brief(__global uint *u) {}", "brief", "")
         .unwrap();
+    let wide = include_str!("pack.cl").replace("const uint *message", "const uint8 *wide");
+    let wide = wide.replace("~message[place_in_box()]", "wide->x");
+    let wide = ring.simulation.compile(&wide, "unpack", "").unwrap();
     let words = variable(&ring.simulation, ElementType::U32);
     let words = FieldSpec::new(ring.simulation.mesh.add_variable(words).unwrap());
     let packed = |field, unpack| FieldSpec {
@@ -198,6 +201,7 @@ fn bad_pack_kernels(ring: &mut Ring) {
             "the array holds double",
             packed(ring.quantity.field, unpack),
         ),
+        ("aligned to 32 bytes", packed(words, wide)),
         ("not a kernel", packed(words, KernelId(-1))),
         ("both component masks and kernels", packed(masked, unpack)),
     ] {

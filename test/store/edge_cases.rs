@@ -164,8 +164,9 @@ fn reading_what_is_current_nowhere_names_the_variable_timelevel_and_routine() {
     simulation
         .runtime
         .store
-        .discard(u, &Region::spatial([0; 3], [2; 3]).into())
+        .modified(Side::Device, u, &Region::spatial([0; 3], [2; 3]).into())
         .unwrap();
+    simulation.runtime.store.spoil(u).unwrap();
     let error = simulation.call(CopyToHost, &[entry(u)]).unwrap_err();
     assert_eq!(error.kind, ErrorKind::Undefined);
     assert!(
@@ -229,6 +230,12 @@ fn no_buffer_is_built_on_a_misaligned_array() {
     simulation.register(key, storage, [0; 4]).unwrap();
     assert!(!call(&mut simulation, CopyToDevice, &[key]));
     simulation.unregister(key).unwrap();
+
+    let device = &simulation.runtime.store.device;
+    let callers = device.buffer_on(pages.memory().part(4, 1 << 19)).unwrap();
+    // SAFETY: the buffer is live.
+    let adopted = unsafe { device.adopt_buffer(callers.get()) };
+    assert_eq!(adopted.is_err(), device.info.shares_host_memory);
 }
 
 #[test]
