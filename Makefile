@@ -19,6 +19,8 @@ CFLAGS ?= -O2 -g
 FFLAGS ?= -O2 -g
 # Only the tests insist, so that a newer compiler's warnings stop nobody's build.
 WERROR ?=
+# Not in CFLAGS, which cargo passes on to the C parts of crates.
+SANITIZE ?=
 ifeq ($(origin FC),default)
 FC := gfortran
 endif
@@ -133,7 +135,7 @@ $(BUILD)/examples/heat: $(FROM_CARGO) FORCE
 
 # C and Fortran. Without contraction, and with scalar sines, both give the same bits.
 
-COMPILE_C := $(C_COMPILER) -std=gnu11 -Wall -Wextra $(WERROR) -ffp-contract=off $(CFLAGS) -Iinclude -I$(BUILD)/kernels
+COMPILE_C := $(C_COMPILER) -std=gnu11 -Wall -Wextra $(WERROR) -ffp-contract=off $(CFLAGS) $(SANITIZE) -Iinclude -I$(BUILD)/kernels
 COMPILE_F := $(F_COMPILER) -Wall -Wextra $(WERROR) -ffp-contract=off $(FFLAGS) -fno-tree-vectorize -J$(BUILD)/fortran -I$(BUILD)/kernels
 LINK := $(LDFLAGS) -L$(BUILD) -lopenclruntime -lm -Wl,-rpath,'$$ORIGIN:$$ORIGIN/..'
 C_INPUTS := $(LIBRARY) $(BUILD)/commands $(wildcard include/*.h examples/*.h examples/*/*.h test/c/*.h)

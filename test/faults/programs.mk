@@ -49,4 +49,4 @@ test-oclgrind:
 # MPI and the OpenCL compiler leak, so leaks are left to the shim's counts and to the soak.
 test-asan:
 	ASAN_OPTIONS=detect_leaks=0 $(MAKE) cargo-test PROFILE=dev WERROR=-Werror BUILD=$(BUILD)/asan \
-		CFLAGS="-O1 -g -fsanitize=address" TEST_FLAGS="--test wave --test kernels_call --test faults -- --skip soak --skip opencl_call --skip lost"
+		SANITIZE=-fsanitize=address TEST_FLAGS="--test wave --test kernels_call --test faults -- --skip soak --skip opencl_call --skip lost"
