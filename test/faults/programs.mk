@@ -47,6 +47,7 @@ test-oclgrind:
 	test/faults/under-oclgrind $(BUILD)/checked
 
 # MPI and the OpenCL compiler leak, so leaks are left to the shim's counts and to the soak.
+# That compiler also replaces a thread's signal stack, which the sanitizer would try to unmap.
 test-asan:
-	ASAN_OPTIONS=detect_leaks=0 $(MAKE) cargo-test PROFILE=dev WERROR=-Werror BUILD=$(BUILD)/asan \
+	ASAN_OPTIONS=detect_leaks=0:use_sigaltstack=0 $(MAKE) cargo-test PROFILE=dev WERROR=-Werror BUILD=$(BUILD)/asan \
 		SANITIZE=-fsanitize=address TEST_FLAGS="--test wave --test kernels_call --test faults -- --skip soak --skip opencl_call --skip lost"
