@@ -12,8 +12,8 @@ typedef struct {
 #define FOR_EACH_BUFFER(X) \
   X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15)
 
-// Finds the byte offsets of a unit at both ends, and returns its place within its run.
-inline uint locate(const Descriptor *d, uint unit, uint size, long *from, long *to) {
+// Finds the byte offsets of a unit at both ends, and returns its indices.
+inline uint4 locate(const Descriptor *d, uint unit, uint size, long *from, long *to) {
   uint index[5];
 #pragma unroll
   for (int axis = 0; axis < 4; ++axis) {
@@ -28,26 +28,36 @@ inline uint locate(const Descriptor *d, uint unit, uint size, long *from, long *
     *from += (long)(int)index[axis + 1] * d->from_strides[axis];
     *to += (long)(int)index[axis + 1] * d->to_strides[axis];
   }
-  return index[0];
+  return (uint4)(index[0], index[1], index[2], index[3]);
 }
 
 #ifdef ROW_BY_ROW
-// One work-item walks the tile in order, locating only the first run of each plane.
+// One work-item walks the tile in order. It locates only the first run of each slab, which is all
+// of axes 1 and 2, since a pair of faces or a few components make axis 1 very short.
+#define COPY_SLAB(T, LENGTH)                                                           \
+  for (uint plane = 0; plane < planes; ++plane)                                        \
+    for (uint row = 0; row < rows; ++row) {                                            \
+      const __global T *restrict source = (const __global T *)(from + from_at +        \
+          (long)plane * d.from_strides[1] + (long)row * d.from_strides[0]);            \
+      __global T *restrict target = (__global T *)(to + to_at +                        \
+          (long)plane * d.to_strides[1] + (long)row * d.to_strides[0]);                \
+      for (uint n = 0; n < LENGTH; ++n) target[n] = source[n];                         \
+    }
 #define COPY_TILE(T)                                                                   \
   for (uint unit = first, end = min(first + TILE_UNITS, d.units); unit < end;) {       \
     long from_at, to_at;                                                               \
-    const uint along = locate(&d, unit, sizeof(T), &from_at, &to_at);                  \
-    const uint length = min(d.counts[0] - along, end - unit);                          \
-    const uint rows_left = d.counts[1] - unit / d.counts[0] % d.counts[1];             \
-    const uint rows = along ? 1 : min(rows_left, (end - unit) / length);               \
-    for (uint row = 0; row < rows; ++row) {                                            \
-      const __global T *restrict source = (const __global T *)(from + from_at);        \
-      __global T *restrict target = (__global T *)(to + to_at);                        \
-      for (uint n = 0; n < length; ++n) target[n] = source[n];                         \
-      from_at += d.from_strides[0];                                                    \
-      to_at += d.to_strides[0];                                                        \
+    const uint4 at = locate(&d, unit, sizeof(T), &from_at, &to_at);                    \
+    const uint length = min(d.counts[0] - at.s0, end - unit), runs = (end - unit) / length; \
+    const uint rows = at.s0 ? 1 : min(d.counts[1] - at.s1, runs);                      \
+    const uint planes = at.s0 || at.s1 ? 1 : min(d.counts[2] - at.s2, runs / rows);    \
+    /* A ghost layer's short runs are over before a general loop has begun. */         \
+    switch (length) {                                                                  \
+      case 1: COPY_SLAB(T, 1) break;                                                   \
+      case 2: COPY_SLAB(T, 2) break;                                                   \
+      case 3: COPY_SLAB(T, 3) break;                                                   \
+      default: COPY_SLAB(T, length)                                                    \
     }                                                                                  \
-    unit += rows * length;                                                             \
+    unit += planes * rows * length;                                                    \
   }
 #else
 // All of a work-item's loads are issued before its first store, so that their latencies overlap.
