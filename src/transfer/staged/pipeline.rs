@@ -1,179 +1,20 @@
-//! Crossing in packed chunks through a ring of pinned memory. While the device works on one
-//! chunk, the host's threads gather or scatter another.
+//! Runs a staged plan: the calling thread drives the device, and any thread takes the host's tasks.
 
-use super::batch::{Batch, Item, interleave};
-use super::fused::{CopyKernel, DeviceCopies};
-use super::host_copy::{self, TASK_BYTES};
-use super::{Direction, Staging, Tools};
+use super::rings::Done;
+use super::{Chunk, RING, StagedPlan};
 use crate::Result;
-use crate::device::{Device, Event, Queue, Rect};
-use crate::geometry::BoxCopy;
+use crate::device::Device;
 use crate::host::HostMemory;
+use crate::transfer::fused::CopyKernel;
+use crate::transfer::{Batch, Direction, Staging, Tools, host_copy};
 use std::collections::VecDeque;
-use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-const RING_BYTES: usize = 24 << 20;
-/// Smaller chunks cost more in commands than they gain in overlap; larger ones gain nothing.
-const CHUNK_BYTES: Range<i64> = 512 << 10..4 << 20;
 /// With this many helpers, a task on the calling thread would only delay the next chunk.
 const HELPERS_TO_ONLY_PACE: usize = 4;
-/// Stands for the ring among the indices of a batch's memories.
-const RING: u32 = u32::MAX;
-
-/// The staging memory that all plans share, of each kind.
-#[derive(Default)]
-pub(super) struct Rings {
-    staging: [Option<Staging>; 2],
-    /// The device's last read of a ring, which the host must not overtake.
-    last_upload: Option<Done>,
-}
-
-/// How the host learns that the device has done its half of a chunk.
-enum Done {
-    Event(Event),
-    /// The queue's end. An event slows a launch, and a lone chunk has nothing to overlap with.
-    WithQueue,
-}
-
-impl Done {
-    fn wait(&self, queue: &Queue) -> Result<()> {
-        match self {
-            Self::Event(event) => event.wait(),
-            Self::WithQueue => queue.finish(),
-        }
-    }
-
-    fn is_known(&self) -> Result<bool> {
-        match self {
-            Self::Event(event) => event.is_done(),
-            Self::WithQueue => Ok(false),
-        }
-    }
-}
-
-impl Rings {
-    fn reserve(&mut self, device: &Device, bytes: usize, is_zero_copy: bool) -> Result<()> {
-        let ring = &mut self.staging[usize::from(is_zero_copy)];
-        if ring.as_ref().is_none_or(|ring| ring.host().size() < bytes) {
-            device.queue.finish()?;
-            *ring = None;
-            *ring = Some(Staging::new(
-                device,
-                bytes.next_power_of_two().min(RING_BYTES),
-                is_zero_copy,
-            )?);
-        }
-        Ok(())
-    }
-}
-
-struct Chunk {
-    /// Its bytes in the ring.
-    place: Rect,
-    device_half: DeviceCopies,
-    /// The end of its tasks in the plan's list.
-    tasks_end: usize,
-}
-
-/// One thread's piece of a chunk's host half.
-struct Task {
-    chunk: usize,
-    copies: Vec<(u32, BoxCopy)>,
-}
-
-pub(super) struct StagedPlan {
-    direction: Direction,
-    chunks: Vec<Chunk>,
-    tasks: Vec<Task>,
-    /// How many chunks the ring holds.
-    slots: usize,
-    ring_bytes: usize,
-    /// The host's work in bytes, a short run counting as the cache line that it costs.
-    host_work: i64,
-}
 
 impl StagedPlan {
-    pub fn new(device: &Device, direction: Direction, items: &[Item]) -> Result<Self> {
-        let total: i64 = items.iter().map(|item| item.copy.bytes()).sum();
-        let chunk_bytes = ((total / 8).clamp(CHUNK_BYTES.start, CHUNK_BYTES.end) as u64)
-            .next_multiple_of(4096) as i64;
-        let host_work = items
-            .iter()
-            .map(|item| item.copy.runs() * item.copy.run.max(64))
-            .sum();
-        let mut pieces = Vec::new();
-        for item in interleave(items) {
-            item.copy.split(chunk_bytes / 4, &mut |copy| {
-                pieces.push(Item { copy, ..item })
-            });
-        }
-        let mut plan = Self {
-            direction,
-            chunks: Vec::new(),
-            tasks: Vec::new(),
-            slots: RING_BYTES / chunk_bytes as usize,
-            ring_bytes: 0,
-            host_work,
-        };
-        for pieces in groups(&pieces, chunk_bytes, |piece| packed_size(&piece.copy)) {
-            let start = (plan.chunks.len() % plan.slots) as i64 * chunk_bytes;
-            plan.add_chunk(device, pieces, start)?;
-        }
-        Ok(plan)
-    }
-
-    fn add_chunk(&mut self, device: &Device, pieces: &[Item], start: i64) -> Result<()> {
-        let (mut on_device, mut on_host, mut end) = (Vec::new(), Vec::new(), start);
-        for piece in pieces {
-            let (pack, unpack) = piece.copy.through(end);
-            end += packed_size(&piece.copy);
-            let (device_half, host, host_half) = match self.direction {
-                Direction::ToDevice => (
-                    Item {
-                        from: RING,
-                        copy: unpack,
-                        ..*piece
-                    },
-                    piece.from,
-                    pack,
-                ),
-                Direction::ToHost => (
-                    Item {
-                        to: RING,
-                        copy: pack,
-                        ..*piece
-                    },
-                    piece.to,
-                    unpack,
-                ),
-            };
-            on_device.push(device_half);
-            host_half.split(TASK_BYTES, &mut |copy| on_host.push((host, copy)));
-        }
-        let chunk = self.chunks.len();
-        let tasks = groups(&on_host, TASK_BYTES, |(_, copy)| copy.bytes());
-        self.tasks.extend(tasks.map(|copies| Task {
-            chunk,
-            copies: copies.to_vec(),
-        }));
-        self.ring_bytes = self.ring_bytes.max(end as usize);
-        self.chunks.push(Chunk {
-            place: Rect::contiguous(start as usize, start as usize, (end - start) as usize),
-            device_half: DeviceCopies::new(device, &on_device)?,
-            tasks_end: self.tasks.len(),
-        });
-        Ok(())
-    }
-
-    /// Takes the memory that `run` needs, which is all that can be lacking.
-    pub fn reserve(&self, tools: &mut Tools, is_zero_copy: bool) -> Result<()> {
-        tools
-            .rings
-            .reserve(&tools.device, self.ring_bytes, is_zero_copy)
-    }
-
     /// Calls `meanwhile` once the first chunks are under way, to enqueue work of its own.
     pub fn run(
         &self,
@@ -218,28 +59,6 @@ impl StagedPlan {
         }
         Ok(())
     }
-}
-
-/// Pieces start on 16-byte boundaries, so that the kernel may use its widest loads.
-fn packed_size(copy: &BoxCopy) -> i64 {
-    (copy.bytes() as u64).next_multiple_of(16) as i64
-}
-
-/// Cuts `items` into consecutive groups that weigh at most `limit`, or hold one item.
-fn groups<T>(
-    mut items: &[T],
-    limit: i64,
-    weight: impl Fn(&T) -> i64,
-) -> impl Iterator<Item = &[T]> {
-    std::iter::from_fn(move || {
-        let mut sum = 0;
-        let fitting = items.iter().take_while(|item| {
-            sum += weight(item);
-            sum <= limit
-        });
-        let count = fitting.count().max(1);
-        items.split_off(..count)
-    })
 }
 
 /// The tasks of one run, which any thread may take once the driver has released them.
