@@ -6,14 +6,14 @@ use super::declaration::Effect;
 use super::flesh::reals;
 use crate::Result;
 use crate::error::{ensure, error};
-use crate::host::{ElementType, HostMemory, Key};
+use crate::host::{ElementType, Key};
 use crate::kernel::LinearCombination;
 use crate::store::{Intent, Side, Store};
 use rustc_hash::FxHashSet;
 use std::cell::Cell;
 
-/// A sum of this many points stays in the first-level cache while its terms are added.
-const CHUNK: usize = 512;
+/// A sum of this many points stays in registers while its terms are added.
+const CHUNK: usize = 16;
 
 /// MoL hands over every variable, also those that no kernel uses. A combination goes to the
 /// device only if one of its operands is known to belong there.
@@ -142,6 +142,7 @@ impl Thorn {
         let terms: Vec<_> = own
             .into_iter()
             .chain(arrays[1..].iter().zip(factors.iter().copied()))
+            .map(|(array, factor)| (reals(array), factor))
             .collect();
         sum(reals(&arrays[0]), &terms);
         Ok(())
@@ -169,25 +170,44 @@ fn upload_shells(store: &mut Store, local: &Local, sources: &[Key]) -> Result<()
     store.prepare(Side::Device, &reads)
 }
 
-/// Adds from left to right, as MoL does.
-fn sum(target: &[Cell<f64>], terms: &[(&HostMemory, f64)]) {
-    let Some((&(first, first_factor), rest)) = terms.split_first() else {
+/// Adds from left to right, as MoL does, in one pass. Any source may be the target.
+fn sum(target: &[Cell<f64>], terms: &[(&[Cell<f64>], f64)]) {
+    if terms.is_empty() {
         return target.iter().for_each(|cell| cell.set(0.0));
-    };
-    let mut sums = [0.0; CHUNK];
-    for (chunk, start) in target.chunks(CHUNK).zip((0..).step_by(CHUNK)) {
-        let sums = &mut sums[..chunk.len()];
-        for (sum, value) in sums.iter_mut().zip(&reals(first)[start..]) {
-            *sum = first_factor * value.get();
+    }
+    let whole = target.len() - target.len() % CHUNK;
+    for start in (0..whole).step_by(CHUNK) {
+        sum_at::<CHUNK>(target, terms, start);
+    }
+    for start in whole..target.len() {
+        sum_at::<1>(target, terms, start);
+    }
+}
+
+fn sum_at<const N: usize>(target: &[Cell<f64>], terms: &[(&[Cell<f64>], f64)], start: usize) {
+    // Adding to -0 changes nothing, not even the sign of a zero.
+    let mut sums = [-0.0; N];
+    for (source, factor) in terms {
+        for (sum, value) in sums.iter_mut().zip(&source[start..start + N]) {
+            *sum += factor * value.get();
         }
-        for &(array, factor) in rest {
-            for (sum, value) in sums.iter_mut().zip(&reals(array)[start..]) {
-                *sum += factor * value.get();
-            }
+    }
+    for (cell, sum) in target[start..start + N].iter().zip(sums) {
+        cell.set(sum);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sum_reaches_the_last_point_and_may_read_its_target() {
+        for length in [1, CHUNK, 2 * CHUNK + 3] {
+            let ramp = || (0..length).map(|n| n as f64);
+            let [target, other] = [0, 1].map(|_| ramp().map(Cell::new).collect::<Vec<_>>());
+            sum(&target, &[(&other, 0.5), (&target, 2.0)]);
+            assert!(target.iter().map(Cell::get).eq(ramp().map(|x| 2.5 * x)));
         }
-        chunk
-            .iter()
-            .zip(sums)
-            .for_each(|(cell, sum)| cell.set(*sum));
     }
 }
