@@ -15,6 +15,9 @@ use std::cell::Cell;
 /// A sum of this many points stays in registers while its terms are added.
 const CHUNK: usize = 16;
 
+/// An array and its factor.
+type Term<'a> = (&'a [Cell<f64>], f64);
+
 /// MoL hands over every variable, also those that no kernel uses. A combination goes to the
 /// device only if one of its operands is known to belong there.
 #[derive(Default)]
@@ -171,20 +174,29 @@ fn upload_shells(store: &mut Store, local: &Local, sources: &[Key]) -> Result<()
 }
 
 /// Adds from left to right, as MoL does, in one pass. Any source may be the target.
-fn sum(target: &[Cell<f64>], terms: &[(&[Cell<f64>], f64)]) {
-    if terms.is_empty() {
-        return target.iter().for_each(|cell| cell.set(0.0));
-    }
-    let whole = target.len() - target.len() % CHUNK;
-    for start in (0..whole).step_by(CHUNK) {
-        sum_at::<CHUNK>(target, terms, start);
-    }
-    for start in whole..target.len() {
-        sum_at::<1>(target, terms, start);
+fn sum(target: &[Cell<f64>], terms: &[Term]) {
+    // With a known number of terms, the loop over them unrolls.
+    match *terms {
+        [] => target.iter().for_each(|cell| cell.set(0.0)),
+        [a] => sum_chunks(target, [a]),
+        [a, b] => sum_chunks(target, [a, b]),
+        [a, b, c] => sum_chunks(target, [a, b, c]),
+        _ => sum_chunks(target, terms),
     }
 }
 
-fn sum_at<const N: usize>(target: &[Cell<f64>], terms: &[(&[Cell<f64>], f64)], start: usize) {
+fn sum_chunks<'a>(target: &[Cell<f64>], terms: impl AsRef<[Term<'a>]>) {
+    let whole = target.len() - target.len() % CHUNK;
+    for start in (0..whole).step_by(CHUNK) {
+        sum_at::<CHUNK>(target, terms.as_ref(), start);
+    }
+    for start in whole..target.len() {
+        sum_at::<1>(target, terms.as_ref(), start);
+    }
+}
+
+#[inline(always)]
+fn sum_at<const N: usize>(target: &[Cell<f64>], terms: &[Term], start: usize) {
     // Adding to -0 changes nothing, not even the sign of a zero.
     let mut sums = [-0.0; N];
     for (source, factor) in terms {
