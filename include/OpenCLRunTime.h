@@ -18,6 +18,7 @@ extern "C" {
 struct OpenCLKernel;
 
 /* Runs a loop body over the zero-based, half-open box imin..imax, and waits for it.
+ * In a Cactus routine tagged Device=1, the wait comes when the routine returns.
  *
  * sources: file-scope text, the body, and NULL. They are read while *pkernel is NULL.
  * With nvars == -1, every timelevel of the NULL-terminated groups is an argument, named u, u_p

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Times a whole Cactus step of McLachlan's BSSN, in the present directory. Prints the median
-# seconds of a step, and a norm of the result, which must be the same in every mode.
+# seconds of a step, and a norm of the result, which every mode must give to rounding.
 #
 #   CACTUS_EXE=path bench.sh MODE RANKS THREADS
 #
@@ -9,12 +9,12 @@
 #   host      the host twin, without OpenCLRunTime
 #   idle      the host twin, with OpenCLRunTime active
 #
-# POINTS (128), STEPS (10), BOUNDARY (NewRad or scalar), RHS (splitBy or combined) and MPIRUN may
+# POINTS (128), STEPS (30), BOUNDARY (scalar or NewRad), RHS (splitBy or combined) and MPIRUN may
 # be set, and EXTRA to further lines of the parameter file.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 : "${CACTUS_EXE:?names no Cactus executable}" "${3:?needs a mode, ranks and threads}"
-: "${POINTS:=128}" "${STEPS:=10}" "${BOUNDARY:=NewRad}" "${RHS:=splitBy}" "${MPIRUN:=mpirun}"
+: "${POINTS:=128}" "${STEPS:=30}" "${BOUNDARY:=scalar}" "${RHS:=splitBy}" "${MPIRUN:=mpirun}"
 # shellcheck source=packaging/mpi-environment
 . "$here/../../packaging/mpi-environment"
 
