@@ -84,6 +84,17 @@ impl Descriptor {
             buffers,
         }
     }
+
+    /// The buffer and offset of the run that holds `unit`.
+    fn source_of(&self, unit: u32) -> (u32, i64) {
+        let (mut rest, mut offset) = (unit / self.counts[0], self.offsets[0]);
+        let counts = self.counts[1..].iter().chain([&u32::MAX]);
+        for (count, stride) in counts.zip(self.strides[0]) {
+            offset += i64::from(rest % count) * i64::from(stride);
+            rest /= count;
+        }
+        (self.buffers[0], offset)
+    }
 }
 
 /// Cuts a copy until the kernel's 32-bit counts and strides hold it.
@@ -222,6 +233,8 @@ impl DeviceCopies {
             });
             taken += 1;
         }
+        // Faces that share pages and cache lines then run together.
+        tiles.sort_by_cached_key(|&[index, first]| descriptors[index as usize].source_of(first));
         let launch = Launch {
             memories,
             descriptors: device.constants(&descriptors)?,
