@@ -3,8 +3,8 @@
 use super::diagnostics::relocated;
 use super::handle::{Check, Handle};
 use super::{Buffer, Device, DeviceInfo};
-use crate::Result;
 use crate::error::error;
+use crate::{ErrorKind, Result};
 use opencl3::error_codes::{
     CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BUILD_OPTIONS, CL_INVALID_KERNEL_NAME,
 };
@@ -145,13 +145,19 @@ impl Device {
             // A driver's own cache may look at this text alone.
             text.insert_str(0, &format!("// {:?}\n", SystemTime::now()));
         }
-        let raw = program::create_program_with_source(self.context(), &[&text]);
-        self.finish_build(
-            label,
-            raw.check("clCreateProgramWithSource")?,
-            &text,
-            options,
-        )
+        let attempt = || {
+            let raw = program::create_program_with_source(self.context(), &[&text]);
+            let raw = raw.check("clCreateProgramWithSource")?;
+            self.finish_build(label, raw, &text, options)
+        };
+        // Some versions of PoCL fail, with no diagnostic, while another process is writing the
+        // same program to PoCL's own cache.
+        attempt().or_else(|error| {
+            match error.kind == ErrorKind::Compile && !error.message.contains("error") {
+                true => attempt(),
+                false => Err(error),
+            }
+        })
     }
 
     fn load(&self, label: &str, entry: &[u8], options: &str) -> Option<Program> {

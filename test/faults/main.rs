@@ -128,6 +128,13 @@ fn a_run_needs_no_pinned_memory() {
 }
 
 #[test]
+fn a_build_that_fails_without_a_diagnostic_is_tried_again() {
+    needs_cpu_device!();
+    let pose = format!("{CPU},flaky_builds");
+    sweep("none", (&pose, "")).run().succeeds();
+}
+
+#[test]
 fn a_small_dev_shm_only_rules_out_shared_windows() {
     needs_cpu_device!();
     // Only the ranks see the small folder, in which Open MPI's own buffers are not put.

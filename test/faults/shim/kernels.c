@@ -44,6 +44,8 @@ cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl
 cl_int clBuildProgram(cl_program handle, cl_uint count, const cl_device_id *devices,
                       const char *options, void (*notify)(cl_program, void *), void *data) {
   MAY_FAIL;
+  static _Thread_local bool has_failed;
+  if (shim.flaky_builds && (has_failed = !has_failed)) return CL_BUILD_PROGRAM_FAILURE;
   if (!shim.reuse) return REAL(clBuildProgram)(handle, count, devices, options, notify, data);
   LOCKED;
   struct object *program = held(handle);

@@ -12,7 +12,7 @@ __attribute__((constructor)) static void take_poses(void) {
   const char *poses = getenv("OCLRT_SHIM") ?: "";
 #define POSE(name) shim.name = strstr(poses, #name)
   POSE(discrete), POSE(nvidia), POSE(late), POSE(no_doubles), POSE(no_platform);
-  POSE(no_pinned_memory), POSE(opencl_1_1), POSE(reuse);
+  POSE(no_pinned_memory), POSE(opencl_1_1), POSE(reuse), POSE(flaky_builds);
 }
 
 void *real_function(const char *name) {

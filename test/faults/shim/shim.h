@@ -17,6 +17,8 @@ struct shim {
   bool no_doubles;
   bool no_platform;
   bool no_pinned_memory;
+  // Every other build fails, and its log says nothing.
+  bool flaky_builds;
   bool opencl_1_1;
   // Keeps one context and its compiled programs, for tests that start thousands of runtimes.
   bool reuse;
