@@ -7,6 +7,7 @@
 #include <oclrt.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static oclrt_runtime *runtime;
 static int rank, ranks;
@@ -14,6 +15,7 @@ static int rank, ranks;
 static void require(int condition, const char *message) {
   if (condition) return;
   fprintf(stderr, "error on rank %d: %s\n", rank, message);
+  usleep(300000); // MPICH's launcher drops output that it has not yet read at an abort.
   MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
 }
 
