@@ -232,7 +232,7 @@ fn sums_of_many_blocks_repeat_under_every_model() {
     let layout = dense(F64, [4, 4, 4]);
     let sums = MODELS.map(|model| {
         let (mut bench, mut reducer) = (Bench::posing(model, false), Reducer::default());
-        let boxes: Vec<_> = (0..600)
+        let boxes: Vec<_> = (0..4096)
             .map(|seed| (bench.add(F64, layout, &noise(seed, 64)), layout.region()))
             .collect();
         [(); 2].map(|()| {
@@ -242,7 +242,7 @@ fn sums_of_many_blocks_repeat_under_every_model() {
         })
     });
     assert_eq!(sums, [[sums[0][0]; 2]; 2]);
-    let on_host: f64 = (0..600).flat_map(|seed| noise(seed, 64)).sum();
+    let on_host: f64 = (0..4096).flat_map(|seed| noise(seed, 64)).sum();
     assert!((sums[0][0] - on_host).abs() < 1e-10);
 }
 

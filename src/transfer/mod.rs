@@ -36,6 +36,9 @@ pub enum Direction {
     ToHost,
 }
 
+/// Plans are forgotten when they cover this many copies in all, which bounds their memory.
+const MAX_PLANNED_COPIES: usize = 1 << 16;
+
 /// Executes batches, remembering the plan for each list of boxes.
 pub struct Engine {
     tools: Tools,
@@ -84,6 +87,10 @@ impl Engine {
     /// use, though the device may still be writing its own.
     pub fn run(&mut self, batch: &Batch) -> Result<()> {
         self.wait_for_started()?;
+        let crossing: usize = self.crossings.iter().map(Plans::copies).sum();
+        if crossing + self.device_copies.copies() > MAX_PLANNED_COPIES {
+            (self.crossings, self.device_copies) = Default::default();
+        }
         let outcome = (self.copy_on_device(batch))
             .and_then(|()| self.cross(batch, Direction::ToDevice))
             .and_then(|()| self.cross(batch, Direction::ToHost));

@@ -4,8 +4,6 @@ use super::Item;
 use crate::Result;
 use rustc_hash::FxHashMap;
 
-/// Plans are forgotten when they cover this many copies, which bounds their memory.
-const MAX_PLANNED_COPIES: usize = 1 << 16;
 /// Each plan also costs its tables on the device, whatever its length.
 const COPIES_A_PLAN_COSTS: usize = 32;
 
@@ -27,12 +25,14 @@ impl<P> Default for Plans<P> {
 }
 
 impl<P> Plans<P> {
+    /// What the plans cost in memory, counted in copies.
+    pub fn copies(&self) -> usize {
+        self.copies
+    }
+
     pub fn get(&mut self, items: &[Item], plan: impl FnOnce() -> Result<P>) -> Result<&mut P> {
         if let Some(&place) = self.places.get(items) {
             return Ok(&mut self.plans[place]);
-        }
-        if self.copies > MAX_PLANNED_COPIES {
-            *self = Self::default();
         }
         let plan = plan()?;
         self.places.insert(items.to_vec(), self.plans.len());
