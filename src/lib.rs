@@ -16,6 +16,7 @@ pub mod cactus;
 pub mod comm;
 #[doc(hidden)]
 pub mod config;
+/// cbindgen:ignore
 #[doc(hidden)]
 pub mod device;
 #[doc(hidden)]

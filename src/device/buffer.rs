@@ -11,6 +11,10 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
+/// What a buffer on a host's array must be aligned to, which OpenCL leaves to its maker. On a
+/// device that shares host memory, the copy kernel moves this many bytes at once.
+pub const HOST_ALIGNMENT: usize = 8;
+
 /// A shared reference to a `cl_mem`.
 #[derive(Clone, Debug)]
 pub struct Buffer {
@@ -92,12 +96,11 @@ impl Device {
             "the buffer belongs to another OpenCL context than the runtime's"
         );
         if self.info.shares_host_memory {
-            // The copy kernel moves 8 bytes at once, and OpenCL leaves this alignment to the caller.
             let host = isize::from(info(cl::CL_MEM_HOST_PTR)?) as usize;
             ensure!(
-                host.is_multiple_of(8),
+                host.is_multiple_of(HOST_ALIGNMENT),
                 Invalid,
-                "the buffer stands on host memory at {host:#x}, which must be a multiple of 8"
+                "the buffer stands on host memory at {host:#x}, which must be a multiple of {HOST_ALIGNMENT}"
             );
         }
         let size = usize::from(info(cl::CL_MEM_SIZE)?) as u64;

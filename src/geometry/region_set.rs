@@ -31,11 +31,6 @@ impl Hash for List {
 }
 
 impl RegionSet {
-    /// The set of boxes that are known to be disjoint and non-empty, kept as they are.
-    pub(super) fn of_disjoint(boxes: impl IntoIterator<Item = Region>) -> Self {
-        Draft(boxes.into_iter().collect()).finish()
-    }
-
     pub fn is_empty(&self) -> bool {
         self.boxes().is_empty()
     }
@@ -111,7 +106,7 @@ impl RegionSet {
     /// The part of the set inside `region`.
     #[must_use]
     pub fn within(&self, region: &Region) -> Self {
-        Self::of_disjoint(self.pieces_in(region))
+        Draft(self.pieces_in(region).collect()).finish()
     }
 
     fn pieces_in(&self, region: &Region) -> impl Iterator<Item = Region> {

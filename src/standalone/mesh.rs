@@ -277,16 +277,16 @@ impl Mesh {
 
     /// The arrays of one timelevel of a variable on each of a level's blocks that has one.
     pub fn arrays_of(&self, variable: u32, level: u32, timelevel: u32) -> Result<Vec<Key>> {
-        let all = self.on_each_block(Key {
+        let mut keys = self.on_each_block(Key {
             variable,
             level,
             block: 0,
             timelevel,
         })?;
-        let mut keys = all.clone();
+        let first = keys.first().copied();
         keys.retain(|key| self.is_registered(*key));
-        if let (None, Some(first)) = (keys.first(), all.first()) {
-            self.registration(*first)?;
+        if let (None, Some(first)) = (keys.first(), first) {
+            self.registration(first)?;
         }
         Ok(keys)
     }

@@ -3,15 +3,12 @@
 use super::pools::Allocation;
 use super::{Side, View};
 use crate::Result;
-use crate::device::{Buffer, HostAllocation, Pin};
+use crate::device::{Buffer, HOST_ALIGNMENT, HostAllocation, Pin};
 use crate::error::ensure;
 use crate::geometry::RegionSet;
 use crate::host::{HostArray, Key};
 use crate::transfer::Memory;
 use std::sync::Arc;
-
-/// The copy kernel moves this many bytes at once.
-const COPY_ALIGNMENT: usize = 8;
 
 /// An array's storage on the device.
 pub(super) enum Backing {
@@ -78,7 +75,7 @@ impl Slot {
             crossings: 0,
             last_used: 0,
             is_anchored: false,
-            alignment: COPY_ALIGNMENT,
+            alignment: HOST_ALIGNMENT,
         }
     }
 

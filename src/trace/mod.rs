@@ -75,6 +75,7 @@ impl Counters {
     }
 
     /// A later wait for launches that have been counted.
+    #[doc(hidden)]
     pub fn add_wait(&mut self, kernel: &str, time: Duration) {
         entry(&mut self.by_kernel, kernel).time += time;
     }

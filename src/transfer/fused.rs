@@ -2,7 +2,7 @@
 
 use super::batch::{Item, interleave};
 use crate::Result;
-use crate::device::{Buffer, Device, DeviceInfo, DeviceKind, Event, Kernel};
+use crate::device::{Buffer, Device, DeviceInfo, DeviceKind, Event, HOST_ALIGNMENT, Kernel};
 use crate::geometry::{BoxCopy, End};
 use bytemuck::NoUninit;
 use std::sync::Arc;
@@ -22,7 +22,11 @@ struct Tiling {
 
 impl Tiling {
     fn of(device: &DeviceInfo) -> Self {
-        let widest_unit = if device.shares_host_memory { 8 } else { 16 };
+        let widest_unit = if device.shares_host_memory {
+            HOST_ALIGNMENT as i64
+        } else {
+            16
+        };
         if device.kind == DeviceKind::Cpu {
             return Self {
                 group_size: 1,
