@@ -9,12 +9,11 @@ use crate::device::{Event, Rect};
 use crate::host::HostMemory;
 use crate::{Error, Result};
 use std::collections::VecDeque;
-use std::ops::Range;
 use std::time::Instant;
 
-/// A message goes in about this many chunks, within the bounds of [`CHUNK_BYTES`].
+/// A message goes in about this many chunks, unless they would be too small or too large.
 const CHUNKS: usize = 8;
-const CHUNK_BYTES: Range<usize> = 512 << 10..4 << 20;
+const LARGEST_CHUNK: usize = 4 << 20;
 const PACKED: u8 = 1;
 
 struct Chunk {
@@ -58,9 +57,15 @@ pub(super) struct Flight {
 type Connect = fn(&Comm, u32, u16, HostMemory) -> Result<Request>;
 
 impl Stream {
-    fn new(comm: &Comm, letter: &Letter, tag: u16, [data, receipt]: [Connect; 2]) -> Result<Self> {
+    fn new(
+        comm: &Comm,
+        letter: &Letter,
+        tag: u16,
+        smallest_chunk: usize,
+        [data, receipt]: [Connect; 2],
+    ) -> Result<Self> {
         let (size, nothing) = (letter.memory.size(), letter.memory.part(0, 0));
-        let step = (size / CHUNKS).clamp(CHUNK_BYTES.start, CHUNK_BYTES.end);
+        let step = (size / CHUNKS).clamp(smallest_chunk, LARGEST_CHUNK);
         let step = size.div_ceil(size.div_ceil(step)).next_multiple_of(4096);
         let chunk = |start: usize| {
             let (first, end) = (start.max(HEADER_BYTES), size.min(start + step));
@@ -119,12 +124,12 @@ impl Stream {
 
 impl Flight {
     /// Collective. Uses `tag` and the one after it.
-    pub fn new(comm: &Comm, mailbox: Mailbox, tag: u16) -> Result<Self> {
+    pub fn new(comm: &Comm, mailbox: Mailbox, tag: u16, smallest_chunk: usize) -> Result<Self> {
         let streams = |letters: &[Letter], ends| {
             comm.agree(
                 letters
                     .iter()
-                    .map(|letter| Stream::new(comm, letter, tag, ends))
+                    .map(|letter| Stream::new(comm, letter, tag, smallest_chunk, ends))
                     .collect(),
             )
         };

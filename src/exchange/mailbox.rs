@@ -15,8 +15,6 @@ use std::sync::Arc;
 
 /// Each window takes a communicator, and MPICH has only 2,048. Further plans send messages.
 const MAX_WINDOWS: usize = 64;
-/// Below this, the two copies of a staged message cost more than the message itself.
-const SMALL_POST_BYTES: usize = 128 << 10;
 const PAGE: usize = 4096;
 /// Room for what MPI keeps beside a window.
 const MPI_OWN_BYTES: u64 = 1 << 20;
@@ -125,12 +123,14 @@ impl Tray {
 }
 
 impl Mailbox {
-    /// Collective: succeeds on every rank or on none.
+    /// Collective: succeeds on every rank or on none. A rank that cannot have the `transport`
+    /// stages its messages, unless the settings insist on `direct`.
     pub fn new(
         runtime: &Runtime,
         network: &Network,
         schedule: &Schedule,
         side: Side,
+        transport: Transport,
     ) -> Result<Self> {
         let (
             device,
@@ -138,9 +138,13 @@ impl Mailbox {
                 outgoing, incoming, ..
             },
         ) = (&runtime.store.device, schedule);
-        let window = runtime
-            .comm
-            .agree(open_window(runtime, network, outgoing.bytes, side))?;
+        let is_wanted = transport == Transport::SharedWindow && side == Side::Device;
+        let window = match is_wanted {
+            true => runtime
+                .comm
+                .agree(open_window(runtime, network, outgoing.bytes))?,
+            false => None,
+        };
         let mut mailbox = Self {
             outbox: None,
             inbox: None,
@@ -151,7 +155,7 @@ impl Mailbox {
         };
         let filled = match &mailbox.window {
             Some(_) => mailbox.fill_shared(runtime, network, outgoing, incoming),
-            None => mailbox.fill_private(runtime, outgoing, incoming, side),
+            None => mailbox.fill_private(runtime, outgoing, incoming, side, transport),
         };
         runtime.comm.agree(filled).map(|()| mailbox)
     }
@@ -181,11 +185,12 @@ impl Mailbox {
         outgoing: &Post,
         incoming: &Post,
         side: Side,
+        transport: Transport,
     ) -> Result<()> {
-        let (device, transport) = (&runtime.store.device, runtime.settings.exchange_transport);
-        let is_direct = transport == Transport::Direct;
+        let device = &runtime.store.device;
+        let must_be_direct = runtime.settings.exchange_transport == Transport::Direct;
         ensure!(
-            !is_direct || device.has_zero_copy()?,
+            !must_be_direct || device.has_zero_copy()?,
             Unsupported,
             "exchange_transport = \"direct\" needs kernels that reach host memory, and those of {} do not; use \"auto\"",
             device.info
@@ -194,12 +199,11 @@ impl Mailbox {
             if post.bytes == 0 {
                 return Ok((None, Vec::new()));
             }
-            let is_free = transport == Transport::Auto
-                && (device.info.shares_host_memory || post.bytes < SMALL_POST_BYTES);
+            let may_be_direct = transport == Transport::Direct && !must_be_direct;
             let new_tray = |is_zero_copy| Tray::new(device, post.bytes, side, is_zero_copy);
-            let tray = match is_free && device.offers_zero_copy() {
+            let tray = match may_be_direct && device.offers_zero_copy() {
                 true => new_tray(true).or_else(|_| new_tray(false)),
-                false => new_tray(is_direct),
+                false => new_tray(must_be_direct),
             }?;
             let letters = post
                 .parcels
@@ -292,27 +296,15 @@ impl Drop for Mailbox {
 }
 
 /// Collective on the node. A lack of shared memory only means that messages are sent instead.
-fn open_window(
-    runtime: &Runtime,
-    network: &Network,
-    bytes: usize,
-    side: Side,
-) -> Result<Option<SharedWindow>> {
+fn open_window(runtime: &Runtime, network: &Network, bytes: usize) -> Result<Option<SharedWindow>> {
     let (node, own_bytes) = (&runtime.node, bytes + PAGE);
-    let is_wanted = match runtime.settings.exchange_transport {
-        Transport::Auto => !runtime.store.device.info.shares_host_memory,
-        transport => transport == Transport::SharedWindow,
-    };
-    if node.size() == 1 || side == Side::Host || Arc::strong_count(&network.windows) > MAX_WINDOWS {
+    if node.size() == 1 || Arc::strong_count(&network.windows) > MAX_WINDOWS {
         return Ok(None);
     }
-    let is_small =
-        runtime.settings.exchange_transport == Transport::Auto && bytes < SMALL_POST_BYTES;
     // MPI puts windows in this folder, and one that does not fit there ends in a bus error.
     let room = rustix::fs::statvfs("/dev/shm").map_or(0, |disk| disk.f_bavail * disk.f_frsize);
     let fits = own_bytes as u64 * u64::from(node.size()) + MPI_OWN_BYTES <= room / 2;
-    let [all_can, all_are_small] = node.min([is_wanted && fits, is_small].map(i64::from))?;
-    if all_can == 0 || all_are_small == 1 {
+    if node.min([fits.into()])? == [0] {
         return Ok(None);
     }
     node.shared_window(own_bytes)

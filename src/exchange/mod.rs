@@ -7,6 +7,7 @@ mod global;
 mod mailbox;
 mod network;
 mod plan;
+mod route;
 mod schedule;
 
 pub use field::{Field, Packer, PerDirection, SharedKernel, direction_index};
@@ -20,6 +21,7 @@ use crate::host::Key;
 use crate::runtime::Runtime;
 use network::Network;
 use plan::Plan;
+use route::Routes;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
@@ -51,6 +53,7 @@ pub struct Exchanges {
     in_flight: Vec<i32>,
     /// Made with the first plan.
     network: Option<Network>,
+    routes: Routes,
     created: u64,
 }
 
@@ -69,6 +72,11 @@ impl Exchanges {
             .comm
             .require_same("an exchange", &spec.to_string())?;
         if self.network.is_none() {
+            let transport = format!(
+                "exchange_transport = {}",
+                runtime.settings.exchange_transport
+            );
+            runtime.comm.require_same("a setting", &transport)?;
             self.network = Some(runtime.comm.agree(Network::new(runtime))?);
         }
         self.plans.insert(id, Plan::new(spec, self.created));
@@ -127,7 +135,7 @@ impl Exchanges {
             return Err(unknown(id));
         };
         if !is_laid_out {
-            plan.lay_out(runtime, network, decomposition)?;
+            plan.lay_out(runtime, network, &mut self.routes, decomposition)?;
         }
         let packed = plan.start(runtime);
         self.in_flight.push(id);

@@ -2,8 +2,8 @@
 
 use super::copies::{Copies, Phase};
 use super::flight::Flight;
-use super::mailbox::Mailbox;
 use super::network::Network;
+use super::route::{Journey, Routes};
 use super::schedule::Schedule;
 use super::{Decomposition, Field, Packer};
 use crate::Result;
@@ -131,8 +131,9 @@ impl Plan {
     /// Collective.
     pub fn lay_out(
         &mut self,
-        runtime: &Runtime,
+        runtime: &mut Runtime,
         network: &Network,
+        routes: &mut Routes,
         decomposition: &Decomposition,
     ) -> Result<()> {
         let Decomposition {
@@ -152,11 +153,13 @@ impl Plan {
                     .map(|()| schedule)
             },
         ))?;
-        let flight = Flight::new(
-            comm,
-            Mailbox::new(runtime, network, &schedule, self.spec.side)?,
-            self.tag(),
-        )?;
+        let journey = Journey {
+            network,
+            schedule: &schedule,
+            side: self.spec.side,
+            tag: self.tag(),
+        };
+        let flight = routes.open(runtime, &journey)?;
         self.laid_out = Some(LaidOut {
             generation: *generation,
             schedule,
@@ -286,14 +289,13 @@ impl LaidOut {
     fn pack(&mut self, spec: &ExchangeSpec, store: &mut Store) -> Result<Option<Event>> {
         let (schedule, side) = (&self.schedule, spec.side);
         store.counters.set_cause(CAUSE);
-        store.check_defined(&schedule.at_start)?;
         let blocks = schedule.keys.len() / spec.fields.len().max(1);
         for (field, keys) in spec.fields.iter().zip(schedule.keys.chunks(blocks.max(1))) {
             if let Some(bytes) = field.packer.as_ref().map(Packer::alignment) {
                 keys.iter().try_for_each(|key| store.align(*key, bytes))?;
             }
         }
-        store.prepare(side, &schedule.at_start)?;
+        store.provide(side, &schedule.at_start)?;
         let mut copies = self.copies.locate(schedule, store, side)?;
         let outbox = self
             .flight

@@ -70,8 +70,7 @@ impl Simulation {
         }
         let store = &mut self.runtime.store;
         store.counters.set_cause("copy");
-        store.check_defined(&accesses)?;
-        store.prepare(Side::Device, &accesses)?;
+        store.provide(Side::Device, &accesses)?;
         let [from, to] = [from, to].map(|end| match end {
             End::Array(key) => self.located(Side::Device, key),
             End::Slice(memory, layout) => Ok(ArrayView {

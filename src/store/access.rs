@@ -58,12 +58,32 @@ impl Store {
         })
     }
 
-    /// Lets `side` carry out the accesses: [`Self::check_defined`], [`Self::prepare`] and
-    /// [`Self::mark_written`] in one.
+    /// Lets `side` carry out the accesses: [`Self::provide`] and [`Self::mark_written`] in one.
     pub fn access(&mut self, side: Side, accesses: &[Access]) -> Result<()> {
-        self.check_defined(accesses)?;
-        self.prepare(side, accesses)?;
+        self.provide(side, accesses)?;
         self.mark_written(side, accesses)
+    }
+
+    /// [`Self::check_defined`] and [`Self::prepare`], in one pass if there is nothing to do.
+    pub fn provide(&mut self, side: Side, accesses: &[Access]) -> Result<()> {
+        if side == Side::Device && self.use_as_they_are(accesses) {
+            return Ok(());
+        }
+        self.check_defined(accesses)?;
+        self.prepare(side, accesses)
+    }
+
+    /// Whether the device holds every array, with all that it will read.
+    fn use_as_they_are(&mut self, accesses: &[Access]) -> bool {
+        self.clock += 1;
+        let mut by_array = accesses.chunk_by(|a, b| a.key == b.key);
+        by_array.all(|uses| {
+            self.slots.0.get_mut(&uses[0].key).is_some_and(|slot| {
+                slot.last_used = self.clock;
+                let mut reads = uses.iter().filter(|access| access.intent.reads());
+                slot.is_held_by_device() && reads.all(|read| slot.has(Side::Device, &read.regions))
+            })
+        })
     }
 
     /// Refuses a read of points that are current on neither side.

@@ -104,6 +104,15 @@ impl Slot {
         self.view().is_some()
     }
 
+    /// Whether the device can use the array without a handover.
+    pub fn is_held_by_device(&self) -> bool {
+        match self.backing {
+            Some(Backing::Pooled(_) | Backing::Foreign { .. }) => true,
+            Some(Backing::Mappable { owner, .. }) => owner == Side::Device,
+            Some(Backing::Shared(_) | Backing::Spilled(_)) | None => false,
+        }
+    }
+
     pub fn is_pooled(&self) -> bool {
         matches!(self.backing, Some(Backing::Pooled(_)))
     }

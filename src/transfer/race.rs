@@ -20,6 +20,8 @@ const FIRST_RERUNS: [u64; 2] = [28, 16];
 /// Each further rerun comes after this many times as many calls.
 const RERUN_SPACING: u64 = 16;
 const MAX_RACES: usize = 4096;
+/// From plain memory, a driver takes some milliseconds for this many rows.
+const FEW_RUNS: i64 = 4096;
 
 /// Finds the fastest of several ways to do one job, from the times of the real calls.
 pub struct Race<M> {
@@ -66,10 +68,19 @@ impl<M: Copy> Race<M> {
                 (entrant.trials, entrant.best) = (0, Duration::MAX);
             }
         }
-        match self.due().filter(|_| self.calls > 1) {
-            Some(due) => (self.entrants[due].method, true),
-            None => (self.leader().method, false),
+        match self.next_trial().filter(|_| self.calls > 1) {
+            Some(method) => (method, true),
+            None => (self.leader(), false),
         }
+    }
+
+    /// The method whose time [`Self::record`] wants, until the race is over.
+    pub fn next_trial(&self) -> Option<M> {
+        self.due().map(|due| self.entrants[due].method)
+    }
+
+    pub fn leader(&self) -> M {
+        self.fastest().method
     }
 
     pub fn record(&mut self, time: Duration) {
@@ -80,7 +91,7 @@ impl<M: Copy> Race<M> {
         }
     }
 
-    fn leader(&self) -> &Entrant<M> {
+    fn fastest(&self) -> &Entrant<M> {
         self.entrants
             .iter()
             .min_by_key(|entrant| entrant.best)
@@ -88,7 +99,7 @@ impl<M: Copy> Race<M> {
     }
 
     fn hopeless_time(&self) -> Duration {
-        self.leader().best.saturating_mul(HOPELESS)
+        self.fastest().best.saturating_mul(HOPELESS)
     }
 
     fn due(&self) -> Option<usize> {
@@ -144,9 +155,11 @@ fn entrants(device: &Device, shape: &Shape, is_pinned: bool) -> Vec<TransferMeth
     let is_reachable = is_pinned || device.info.shares_host_memory;
     let is_all_dma = shape.dma_bytes == shape.bytes;
     let is_contiguous = shape.runs == shape.commands;
-    // A driver moves short rows from plain memory so slowly that one trial would cost more
+    // A driver moves many short rows from plain memory so slowly that one trial would cost more
     // than a hundred calls, and so does anything that needs a command for every few bytes.
-    let direct_can_win = (is_reachable || is_contiguous || is_all_dma)
+    // A small box is tried anyway, since the caller may have pinned the memory unknown to us.
+    let is_cheap_to_try = shape.commands == 1 && shape.runs <= FEW_RUNS;
+    let direct_can_win = (is_reachable || is_contiguous || is_all_dma || is_cheap_to_try)
         && (shape.commands < 64 || shape.bytes / shape.commands >= 256);
     let direct_is_likely = device.info.shares_host_memory || is_pinned && is_all_dma;
     let entrants = [

@@ -81,6 +81,45 @@ static void another_mpi(void) {
   MPI_Finalize();
 }
 
+static void print_with_rank(int level, const char *message, void *context) {
+  (void)level, (void)context;
+  printf("%d %s\n", rank, message), fflush(stdout);
+}
+
+// Three exchanges, of which only the last is much larger than the first.
+static void rehearsals(void) {
+  oclrt_set_log_callback(print_with_rank, NULL);
+  start_ring(MPI_THREAD_SINGLE);
+  for (int components = 1; components < 1000; components *= 100) {
+    enum { OWNED = CELLS / 2, ROW = OWNED + 2 };
+    oclrt_array array = {0};
+    double *values;
+    OK(oclrt_add_variable(rt, &(oclrt_variable){.name = components > 1 ? "w" : "v", .components = components}, &array.variable));
+    OK(oclrt_allocate(rt, array, (void **)&values));
+    for (int at = 0; at < components * ROW; ++at) values[at] = 2 * at + rank;
+    OK(oclrt_exchange_create(rt, NULL, &(oclrt_field){.variable = array.variable}, 1, &exchange));
+    OK(oclrt_exchange_run(rt, exchange));
+    OK(oclrt_access(rt, array, OCLRT_HOST, OCLRT_READ, NULL));
+    for (int at = 0; at < components * ROW; ++at) {
+      const int shift = at % ROW == 0 ? OWNED : at % ROW == ROW - 1 ? -OWNED : 0;
+      REQUIRE(values[at] == 2 * (at + shift) + (shift ? 1 - rank : rank), "point %d is %g", at, values[at]);
+    }
+  }
+  OK(oclrt_destroy(rt));
+  MPI_Finalize();
+}
+
+static void two_transports(void) {
+  MPI_Init(NULL, NULL);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  parameters = rank ? "OpenCLRunTime::exchange_transport = \"staged\"" : "";
+  OK(create_on(MPI_COMM_WORLD));
+  OK(oclrt_decompose(rt, 0, &ring));
+  REFUSED(oclrt_exchange_create(rt, NULL, NULL, 0, &exchange), "exchange_transport = staged, rank 0 has");
+  OK(oclrt_destroy(rt));
+  MPI_Finalize();
+}
+
 static void dying_rank(void) {
   start_ring(MPI_THREAD_SINGLE);
   if (rank == 1) fputs("rank 1 dies\n", stderr), raise(SIGKILL);
@@ -282,6 +321,8 @@ int main(int count, char **arguments) {
   CASE(outside_mpi);
   CASE(wrong_communicators);
   CASE(another_mpi);
+  CASE(rehearsals);
+  CASE(two_transports);
   CASE(dying_rank);
   CASE(silent_rank);
   CASE(funneled);

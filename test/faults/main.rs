@@ -10,7 +10,6 @@ use std::process::Command;
 const CPU: &str = "late";
 const GPU: &str = "late,discrete";
 const NVIDIA: &str = "late,discrete,nvidia";
-/// The programs' messages are too small to get a window by default.
 const WINDOWS: &str = "exchange_transport=shared-window";
 
 /// Poses and settings that between them take each model, method and kind of device.
@@ -24,8 +23,9 @@ const ONE_RANK: [(&str, &str); 8] = [
     (NVIDIA, "transfer_method=zero-copy"),
     (NVIDIA, ""),
 ];
-const TWO_RANKS: [(&str, &str); 3] = [
+const TWO_RANKS: [(&str, &str); 4] = [
     (CPU, ""),
+    (NVIDIA, ""),
     (GPU, "exchange_transport=staged"),
     (GPU, WINDOWS),
 ];
@@ -153,6 +153,38 @@ fn a_small_dev_shm_only_rules_out_shared_windows() {
         .env("OMPI_MCA_btl", "self,tcp")
         .env("OMPI_MCA_btl_tcp_if_include", "lo");
     assert_eq!(windows(small.ranks(2).run()), 0.0);
+}
+
+#[test]
+fn all_ranks_take_the_fastest_rehearsed_transport_and_keep_it_for_like_messages() {
+    needs_cpu_device!();
+    let case = on_shim(case("rehearsals", "veryverbose=yes"), NVIDIA);
+    let output = case.ranks(2).run().succeeds().to_string();
+    let [first, second] = ["0 ", "1 "].map(|rank| {
+        let lines = output.lines().filter_map(|line| line.strip_prefix(rank));
+        Vec::from_iter(lines.filter(|line| line.contains(" in chunks from ")))
+    });
+    assert_eq!(first, second);
+    let races = Vec::from_iter(first.split_inclusive(|line| line.starts_with("such messages")));
+    assert_eq!(races.len(), 2, "{output}");
+    for race in races {
+        let (verdict, trials) = race.split_last().unwrap();
+        for transport in ["direct", "staged", "shared-window"] {
+            assert!(trials.iter().any(|trial| trial.contains(transport)));
+        }
+        let nanoseconds = |trial: &&&str| trial.rsplit(' ').nth(1).unwrap().parse::<u64>().unwrap();
+        let fastest = trials.iter().min_by_key(nanoseconds).unwrap();
+        let route = verdict.strip_prefix("such messages will go by ").unwrap();
+        assert!(
+            fastest.starts_with(&format!("rehearsed {route}:")),
+            "{output}"
+        );
+    }
+}
+
+#[test]
+fn ranks_that_force_different_transports_are_refused() {
+    case("two_transports", "").ranks(2).run().succeeds();
 }
 
 #[test]
