@@ -1,5 +1,7 @@
 //! What every host starts with: ranks, a device and an empty store.
 
+pub(crate) mod relay;
+
 use crate::Result;
 use crate::comm::{Comm, cpu_share};
 use crate::config::Settings;
@@ -7,12 +9,15 @@ use crate::device::{Device, DeviceKind, all_devices, choose_device};
 use crate::error::error;
 use crate::store::Store;
 use crate::trace::Timeline;
+use relay::Relay;
 use std::fs::File;
 use std::io::Write;
 use std::sync::Arc;
 
 pub struct Runtime {
     pub settings: Settings,
+    /// Before the device and the communicators, which it uses until it is dropped.
+    pub(crate) relay: Relay,
     pub store: Store,
     pub comm: Comm,
     /// The ranks of `comm` that share memory with this one.
@@ -50,6 +55,7 @@ impl Runtime {
             comm.agree(file.transpose().map_err(|cause| unwritable(path, &cause)))?;
         let runtime = Self {
             settings,
+            relay: Relay::default(),
             store,
             comm,
             node,

@@ -199,9 +199,17 @@ impl Comm {
     }
 
     /// Memory that all ranks of this group, which must be one node's, can read and write.
-    /// `None` on every rank if MPI refuses it to one.
+    /// `None` on every rank if there is no room for it, or MPI refuses it to one.
     #[doc(hidden)]
     pub fn shared_window(&self, own_bytes: usize) -> Result<Option<SharedWindow>> {
+        /// Room for what MPI keeps beside a window.
+        const MPI_OWN_BYTES: u64 = 1 << 20;
+        // MPI puts windows in this folder, and one that does not fit there ends in a bus error.
+        let room = rustix::fs::statvfs("/dev/shm").map_or(0, |disk| disk.f_bavail * disk.f_frsize);
+        let fits = own_bytes as u64 * u64::from(self.size) + MPI_OWN_BYTES <= room / 2;
+        if self.min([fits.into()])? == [0] {
+            return Ok(None);
+        }
         // Freeing a window is collective, so one that some rank lacks is left to MPI_Finalize.
         let window = self.parallel()?.shared_window(own_bytes);
         let agreed = self.agree(window.map(ManuallyDrop::new));

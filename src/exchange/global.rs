@@ -3,11 +3,11 @@
 use super::Field;
 use crate::Result;
 use crate::comm::Comm;
-use crate::device::HostAllocation;
 use crate::error::ensure;
-use crate::geometry::{BoxCopy, Layout, Neighbourhood, Region};
+use crate::geometry::{BoxCopy, ComponentOrder, Layout, Neighbourhood, Region};
 use crate::host::{HostMemory, Key};
 use crate::runtime::Runtime;
+use crate::runtime::relay::{self, Lane, Relay, UnderWay};
 use crate::store::{Access, Intent, Side, Store};
 use crate::transfer::{Batch, Memory};
 use std::array::from_fn;
@@ -79,6 +79,33 @@ impl GlobalArray<'_> {
     }
 }
 
+impl Share {
+    /// Cuts it into pieces of at most `most` points, across the axes in the order given.
+    fn cut(self, most: u64, axes: &[usize], pieces: &mut Vec<Self>) {
+        let volume = self.in_mesh.volume();
+        let Some((&axis, faster)) = axes.split_first().filter(|_| volume > most) else {
+            return pieces.push(self);
+        };
+        let count = self.in_mesh.extent()[axis];
+        let step = (most / (volume / count as u64)).max(1) as i64;
+        for first in (0..count).step_by(step as usize) {
+            let [in_array, in_mesh] = [self.in_array, self.in_mesh].map(|whole| {
+                let start = whole.lo[axis];
+                whole.with_axis(axis, start + first, start + count.min(first + step))
+            });
+            let piece = Self {
+                key: self.key,
+                in_array,
+                in_mesh,
+            };
+            piece.cut(most, faster, pieces);
+        }
+    }
+}
+
+/// A share's number, and its layout and offset in a chunk or in the mesh.
+type Place = (usize, Layout, i64);
+
 struct Relocation<'a> {
     comm: &'a Comm,
     store: &'a mut Store,
@@ -87,8 +114,9 @@ struct Relocation<'a> {
     accesses: Vec<Access>,
     side: Side,
     is_gather: bool,
-    /// One rank's shares, end to end.
-    bundle: HostAllocation,
+    relay: &'a Relay,
+    /// No share of a rank other than the root is larger.
+    chunk_bytes: usize,
 }
 
 impl<'a> Relocation<'a> {
@@ -117,7 +145,7 @@ impl<'a> Relocation<'a> {
             comm.size()
         );
         store.counters.set_cause(call);
-        let (shares, accesses, side) = comm.agree((|| {
+        let (mut shares, accesses, side) = comm.agree((|| {
             let (needed, given) = (global.layout()?.span(), global.memory.size() as u64);
             ensure!(
                 comm.rank() != *root || given >= needed,
@@ -141,19 +169,27 @@ impl<'a> Relocation<'a> {
             };
             store.check_defined(&accesses)?;
             store.prepare(side, &accesses)?;
+            // After this the root's packing cannot fail, and so leave a peer with old chunks.
+            store.engine.wait_for_started()?;
             Ok((shares, accesses, side))
         })())?;
+        let (is_root, element) = (comm.rank() == *root, field.element.size());
         let points: u64 = shares.iter().map(|share| share.in_mesh.volume()).sum();
-        let own = if comm.rank() == *root {
-            0
-        } else {
-            points as i64 * field.element.size() as i64
-        };
-        let [largest] = comm.min([-own])?.map(i64::abs);
-        let bundle =
-            comm.agree(HostAllocation::new(
-                if comm.rank() == *root { largest } else { own } as usize,
-            ))?;
+        let travelling = if is_root { 0 } else { points as i64 };
+        let [largest] = comm.min([-travelling])?.map(|n| -n as usize);
+        let most = relay::chunk_bytes(largest * element).div_ceil(element);
+        let (relay, transport) = (&mut runtime.relay, runtime.settings.exchange_transport);
+        let chunk_bytes = most * element;
+        relay.reserve([comm, &runtime.node], &store.device, transport, chunk_bytes)?;
+        if !is_root {
+            let slowest_first = match field.order {
+                ComponentOrder::First => [2, 1, 0, 3],
+                ComponentOrder::Last => [3, 2, 1, 0],
+            };
+            for share in std::mem::take(&mut shares) {
+                share.cut(most as u64, &slowest_first, &mut shares);
+            }
+        }
         Ok(Self {
             comm,
             store,
@@ -162,7 +198,8 @@ impl<'a> Relocation<'a> {
             accesses,
             side,
             is_gather,
-            bundle,
+            relay,
+            chunk_bytes,
         })
     }
 
@@ -176,91 +213,99 @@ impl<'a> Relocation<'a> {
             .agree(outcome.and_then(|()| self.store.mark_written(self.side, &self.accesses)))
     }
 
+    /// The root moves its own shares while the peers fill their first chunks, or empty their last.
     fn serve(&mut self) -> Result<()> {
-        let (mesh, layout) = (
-            Memory::Host {
-                memory: self.global.memory,
-                pinned: false,
-            },
-            self.global.layout()?,
-        );
-        for peer in (0..self.comm.size()).filter(|&peer| peer != self.global.root) {
+        let (comm, root, layout) = (self.comm, self.global.root, self.global.layout()?);
+        let mesh = Memory::Host {
+            memory: self.global.memory,
+            pinned: false,
+        };
+        let copy_own = |this: &mut Self| {
+            let places = this.shares.iter().enumerate();
+            let places = places.map(|(n, share)| (n, layout, layout.offset_of(share.in_mesh.lo)));
+            this.copy_shares(&mesh, &places.collect::<Vec<_>>())
+        };
+        let mut copied = if self.is_gather {
+            copy_own(self)
+        } else {
+            Ok(())
+        };
+        let mut under_way = UnderWay::default();
+        for peer in (0..comm.size()).filter(|&peer| peer != root) {
             let boxes: Vec<[[i64; 4]; 2]> =
-                bytemuck::pod_collect_to_vec(&self.comm.receive_bytes(peer)?);
+                bytemuck::pod_collect_to_vec(&comm.receive_bytes(peer)?);
             let regions: Vec<_> = boxes.iter().map(|&[lo, hi]| Region::new(lo, hi)).collect();
-            let (places, bundle) = self.bundled(regions.iter())?;
-            let mut batch = Batch::default();
-            for (region, (packed, offset)) in regions.iter().zip(places) {
-                let copy = BoxCopy::new(&layout, region, &packed, [0; 4]).shifted(0, offset);
-                self.push_outwards(
-                    &mut batch,
-                    &mesh,
-                    &Memory::Host {
-                        memory: bundle,
-                        pinned: false,
-                    },
-                    copy,
-                );
-            }
-            if self.is_gather {
-                self.comm.receive(peer, bundle)?;
-                self.store.engine.run(&batch)?;
-            } else {
-                self.store.engine.run(&batch)?;
-                self.comm.send(peer, bundle)?;
-            }
+            under_way.wait()?;
+            let lane = self.relay.lane(comm, peer, peer);
+            let packed;
+            (under_way, packed) = self.stream(&lane, &regions, |this, chunk, places| {
+                let mut batch = Batch::default();
+                for (n, packed, offset) in places {
+                    let copy = BoxCopy::new(&layout, &regions[*n], packed, [0; 4]);
+                    this.push_outwards(&mut batch, &mesh, chunk, copy.shifted(0, *offset));
+                }
+                this.store.engine.run(&batch)
+            })?;
+            copied = copied.and(packed);
         }
-        let places: Vec<_> = self
-            .shares
-            .iter()
-            .map(|share| (layout, layout.offset_of(share.in_mesh.lo)))
-            .collect();
-        self.copy_shares(&mesh, &places)
+        if !self.is_gather {
+            copied = copied.and_then(|()| copy_own(self));
+        }
+        under_way.wait().and(copied)
     }
 
     fn take_part(&mut self) -> Result<()> {
-        let boxes: Vec<_> = self
-            .shares
-            .iter()
-            .map(|share| [share.in_mesh.lo, share.in_mesh.hi])
-            .collect();
-        self.comm
-            .send_bytes(self.global.root, bytemuck::cast_slice(&boxes))?;
-        let (places, bundle) = self.bundled(self.shares.iter().map(|share| &share.in_mesh))?;
-        if !self.is_gather {
-            self.comm.receive(self.global.root, bundle)?;
-        }
-        let copied = self.copy_shares(
-            &Memory::Host {
-                memory: bundle,
-                pinned: false,
-            },
-            &places,
-        );
-        if self.is_gather {
-            self.comm.send(self.global.root, bundle)?;
-        }
-        copied
+        let (comm, root) = (self.comm, self.global.root);
+        let regions: Vec<_> = self.shares.iter().map(|share| share.in_mesh).collect();
+        let boxes: Vec<_> = regions.iter().map(|each| [each.lo, each.hi]).collect();
+        comm.send_bytes(root, bytemuck::cast_slice(&boxes))?;
+        let lane = self.relay.lane(comm, root, comm.rank());
+        let (under_way, copied) = self.stream(&lane, &regions, Self::copy_shares)?;
+        under_way.wait().and(copied)
     }
 
-    /// The layout and offset of each region in the bundle, and the part of it that they fill.
-    fn bundled<'r>(
-        &self,
-        regions: impl Iterator<Item = &'r Region>,
-    ) -> Result<(Vec<(Layout, i64)>, HostMemory)> {
-        let (mut places, mut end) = (Vec::new(), 0);
-        for region in regions {
+    /// Sends or receives one rank's shares, with `copy` to fill or empty each chunk. After its
+    /// first failure, which is returned, the chunks still travel, so that the peer does not wait.
+    fn stream(
+        &mut self,
+        lane: &Lane,
+        regions: &[Region],
+        copy: impl Fn(&mut Self, &Memory, &[Place]) -> Result<()>,
+    ) -> Result<(UnderWay, Result<()>)> {
+        let (mut sizes, mut chunks) = (Vec::new(), Vec::<Vec<Place>>::new());
+        for (n, region) in regions.iter().enumerate() {
             let layout = self.global.field.packed(region)?;
-            places.push((layout, end as i64));
-            end += layout.span() as usize;
+            let bytes = layout.span() as usize;
+            match (sizes.last_mut(), chunks.last_mut()) {
+                (Some(size), Some(places)) if *size + bytes <= self.chunk_bytes => {
+                    places.push((n, layout, *size as i64));
+                    *size += bytes;
+                }
+                _ => {
+                    chunks.push(vec![(n, layout, 0)]);
+                    sizes.push(bytes);
+                }
+            }
         }
-        Ok((places, self.bundle.memory().part(0, end)))
+        let is_sender = self.is_gather != (self.comm.rank() == self.global.root);
+        let mut copied = Ok(());
+        let work = |chunk: usize, memory: &Memory| {
+            if copied.is_ok() {
+                copied = copy(self, memory, &chunks[chunk]);
+            }
+        };
+        let under_way = match is_sender {
+            true => lane.send(&sizes, work)?,
+            false => lane.receive(&sizes, work).map(|()| UnderWay::default())?,
+        };
+        Ok((under_way, copied))
     }
 
-    /// Copies between each share and its place in `outer`.
-    fn copy_shares(&mut self, outer: &Memory, places: &[(Layout, i64)]) -> Result<()> {
+    /// Copies between shares and their places in `outer`.
+    fn copy_shares(&mut self, outer: &Memory, places: &[Place]) -> Result<()> {
         let mut batch = Batch::default();
-        for (share, (layout, offset)) in self.shares.iter().zip(places) {
+        for (n, layout, offset) in places {
+            let share = &self.shares[*n];
             let (array, start, array_layout) = self.store.locate(self.side, share.key)?;
             let copy = BoxCopy::new(
                 layout,

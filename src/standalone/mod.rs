@@ -34,7 +34,7 @@ use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 /// One rank's grid, arrays, kernels and exchanges, on one device.
 ///
-/// Dropping it is collective once an exchange has been started.
+/// Dropping it is collective once an exchange has been started, or a mesh distributed or gathered.
 pub struct Simulation {
     // In this order, nothing outlives the memory or the communicator that it uses.
     exchanges: Exchanges,
@@ -123,6 +123,9 @@ impl Simulation {
 
 impl Drop for Simulation {
     fn drop(&mut self) {
-        let _ = self.exchanges.drain(&self.runtime);
+        if self.exchanges.drain(&self.runtime).is_err() {
+            // Some rank is silent, and freeing a window would wait for it.
+            std::mem::forget(std::mem::take(&mut self.runtime.relay));
+        }
     }
 }

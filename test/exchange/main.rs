@@ -4,6 +4,7 @@ mod absences;
 mod copies;
 mod edge_cases;
 mod indexed;
+mod meshes;
 mod misuse;
 #[allow(dead_code)]
 #[path = "../planner/model.rs"]

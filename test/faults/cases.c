@@ -129,6 +129,7 @@ static void dying_rank(void) {
 // Rank 1 stops taking part, and rank 0 must be able to give up and end the job.
 static void silent_rank(void) {
   start_ring(MPI_THREAD_SINGLE);
+  OK(oclrt_distribute(rt, u, 0, (double[CELLS]){0}, sizeof(double[CELLS])));
   if (rank == 1) MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   REFUSED(oclrt_exchange_run(rt, exchange), "waiting for ranks [1]");
   OK(oclrt_destroy(rt));
