@@ -29,6 +29,9 @@ ulong distance_to(const ulong4 at, const Piece *piece) {
          at.w * piece->strides[3];
 }
 
+// No piece has this many points, so it never reaches an end that is further away.
+int capped(const ulong points) { return points < 1 << 30 ? (int)points : 1 << 30; }
+
 // A work-item issues this many loads before it uses one, so that their latencies overlap.
 #define LOADS 4
 
@@ -48,25 +51,28 @@ void reduce(__global const Piece *pieces, const ulong first_piece, const double 
   BUFFERS(CHOOSE)
   start += piece.offset;
 
-  // Stepping with carries keeps divisions and multiplications out of the loop.
-  const ulong4 step = position(GROUP, &piece);
+  // Stepping with carries keeps divisions and multiplications out of the loop, and counting down
+  // to each axis's end keeps it in 32 bits, which halves a GPU's work.
+  const ulong4 step = position(GROUP, &piece), at = position(piece.first + item, &piece);
   const ulong step_bytes = distance_to(step, &piece);
-  ulong carry_bytes[3];
+  ulong offset = distance_to(at, &piece), carry_bytes[3];
   for (int axis = 0; axis < 3; ++axis)
     carry_bytes[axis] = piece.strides[axis + 1] - piece.counts[axis] * piece.strides[axis];
-  ulong4 at = position(piece.first + item, &piece);
-  ulong offset = distance_to(at, &piece);
+  const int nx = capped(piece.counts[0]), ny = capped(piece.counts[1]), nz = capped(piece.counts[2]);
+  int x = capped(piece.counts[0] - at.x), y = capped(piece.counts[1] - at.y), z = capped(piece.counts[2] - at.z);
   double result = identity;
-  for (ulong point = piece.first + item; point < piece.end; point += LOADS * GROUP) {
+  for (int ahead = (int)(piece.end - piece.first) - (int)item; ahead > 0; ahead -= LOADS * GROUP) {
     double values[LOADS];
 #pragma unroll
     for (int n = 0; n < LOADS; ++n) {
       values[n] = identity;
-      if (point + n * GROUP < piece.end) values[n] = *(__global const ELEMENT *)(start + offset);
-      at += step, offset += step_bytes;
-      if (at.x >= piece.counts[0]) at.x -= piece.counts[0], at.y += 1, offset += carry_bytes[0];
-      if (at.y >= piece.counts[1]) at.y -= piece.counts[1], at.z += 1, offset += carry_bytes[1];
-      if (at.z >= piece.counts[2]) at.z -= piece.counts[2], offset += carry_bytes[2];
+      if (n * GROUP < ahead) values[n] = *(__global const ELEMENT *)(start + offset);
+      x -= (int)step.x, y -= (int)step.y, z -= (int)step.z, offset += step_bytes;
+      // One branch for all three, which a CPU predicts.
+      if (x > 0 && y > 0 && z > 0) continue;
+      if (x <= 0) x += nx, y -= 1, offset += carry_bytes[0];
+      if (y <= 0) y += ny, z -= 1, offset += carry_bytes[1];
+      if (z <= 0) z += nz, offset += carry_bytes[2];
     }
 #pragma unroll
     for (int n = 0; n < LOADS; ++n) {

@@ -1,16 +1,17 @@
 //! Minima, maxima and sums over boxes of arrays.
 //!
-//! A first pass reduces pieces, which depend on the boxes alone, and a second their results. So
+//! The device reduces pieces, which depend on the boxes alone, and the host their results. So
 //! the order of a sum does not depend on where the arrays lie.
 
 use super::shape::GROUP_SIZE;
 use super::table::Table;
 use crate::Result;
-use crate::device::{Buffer, Device, DeviceKind, HostAllocation, Kernel, Rect};
+use crate::device::{Buffer, Device, DeviceKind, Kernel, Rect};
 use crate::error::ensure;
 use crate::geometry::{BoxCopy, Region};
 use crate::host::{ElementType, Key};
 use crate::store::{Access, Intent, Side, Store};
+use crate::transfer::Staging;
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 use std::time::Instant;
@@ -18,7 +19,8 @@ use std::time::Instant;
 /// As many as `reduction.cl` has parameters for.
 const BUFFERS_PER_LAUNCH: usize = 32;
 const SMALLEST_PIECE: u64 = 8192;
-/// Enough for one box to fill a GPU.
+/// Enough for one box to fill a GPU, and to keep a piece of any array that fits a device below
+/// the 2³⁰ points that the kernel can count.
 const MOST_PIECES_OF_A_BOX: u64 = 2048;
 /// A CPU runs a group's work-items in turn, each through the whole piece.
 const CPU_GROUP_SIZE: usize = 2;
@@ -50,6 +52,23 @@ impl Reduction {
             Self::Max => std::cmp::max_by(a, b, f64::total_cmp),
             Self::MaxAbs => a.abs().max(b.abs()),
         }
+    }
+
+    /// Merges results as a work-group would: in `lanes` running ones, and those as a tree. A sum
+    /// then rounds less than in one chain, and the processor works on several lanes at once.
+    fn combine_all(self, mut values: Vec<f64>, mut lanes: usize) -> f64 {
+        while values.len() > 1 {
+            if let Some((running, rest)) = values.split_at_mut_checked(lanes) {
+                for row in rest.chunks(lanes) {
+                    for (lane, value) in running.iter_mut().zip(row) {
+                        *lane = self.combine(*lane, *value);
+                    }
+                }
+            }
+            values.truncate(lanes);
+            lanes /= 2;
+        }
+        values.pop().unwrap_or(self.identity())
     }
 }
 
@@ -95,11 +114,11 @@ struct Launch {
 /// Serves one store.
 #[derive(Default)]
 pub struct Reducer {
+    /// Each with the number of its buffer parameters that may not be null.
     kernels: FxHashMap<(Reduction, ElementType), (Kernel, usize)>,
     table: Table,
-    /// The pieces' results, and after them the whole.
-    results: Option<Buffer>,
-    landing: Option<HostAllocation>,
+    /// A number for each piece.
+    results: Option<Staging>,
 }
 
 impl Reducer {
@@ -117,7 +136,7 @@ impl Reducer {
         store.check_defined(&accesses)?;
         store.prepare(Side::Device, &accesses)?;
         let start = Instant::now();
-        let result = self.reduce(&store.device, reduction, plan(store, boxes)?)?;
+        let result = self.reduce(&store.device, reduction, &plan(store, boxes)?)?;
         store.counters.add_launch("Reduction", start.elapsed());
         // Devices differ in which NaN they give.
         Ok(if result.is_nan() { f64::NAN } else { result })
@@ -127,73 +146,63 @@ impl Reducer {
         &mut self,
         device: &Device,
         reduction: Reduction,
-        mut launches: Vec<Launch>,
+        launches: &[Launch],
     ) -> Result<f64> {
-        const DOUBLE: u64 = size_of::<f64>() as u64;
-        let count: u64 = launches
-            .iter()
-            .map(|launch| launch.pieces.len() as u64)
-            .sum();
-        let bytes = (count + 1) * DOUBLE;
-        let kept = self.results.take().filter(|buffer| buffer.size() >= bytes);
-        let results = self
-            .results
-            .insert(kept.map_or_else(|| device.allocate(bytes), Ok)?)
-            .clone();
-        let all = Piece::whole(
-            &BoxCopy::contiguous(0, 0, (count * DOUBLE) as i64),
-            DOUBLE as i64,
-        );
-        launches.push(Launch {
-            element: ElementType::F64,
-            buffers: vec![results.clone()],
-            pieces: vec![Piece {
-                result: count,
-                ..all
-            }],
-        });
-
         let pieces: Vec<_> = launches
             .iter()
             .flat_map(|launch| &launch.pieces)
             .copied()
             .collect();
+        let bytes = pieces.len() * size_of::<f64>();
+        let results = self.results(device, bytes)?;
+        let (is_zero_copy, on_host) = (results.is_zero_copy, results.host().part(0, bytes));
+        let results = results.buffer.clone();
         let table = self
             .table
             .upload(device, bytemuck::cast_slice(&pieces))?
             .clone();
-        let mut first_piece = 0;
+        let (group, mut first_piece) = (group_size(device), 0);
         for Launch {
             element,
             buffers,
             pieces,
-        } in &launches
+        } in launches
         {
-            let (kernel, group) = self.kernel(device, reduction, *element)?;
+            let (kernel, slots_in_use) = self.kernel(device, reduction, *element)?;
             kernel.set_buffer(0, Some(&table))?;
             kernel.set_value(1, &(first_piece as u64))?;
             kernel.set_value(2, &reduction.identity())?;
             kernel.set_buffer(3, Some(&results))?;
-            for slot in 0..BUFFERS_PER_LAUNCH {
+            *slots_in_use = buffers.len().max(*slots_in_use);
+            for slot in 0..*slots_in_use {
                 kernel.set_buffer(4 + slot, buffers.get(slot))?;
             }
+            *slots_in_use = buffers.len();
             device
                 .queue
-                .launch(kernel, [pieces.len() * *group, 1, 1], Some([*group, 1, 1]))?;
+                .launch(kernel, [pieces.len() * group, 1, 1], Some([group, 1, 1]))?;
             first_piece += pieces.len();
         }
-
-        let landing = self
-            .landing
-            .take()
-            .map_or_else(|| HostAllocation::new(DOUBLE as usize), Ok)?;
-        let landing = self.landing.insert(landing).memory();
-        let last = Rect::contiguous((count * DOUBLE) as usize, 0, DOUBLE as usize);
-        device.queue.read(&results, landing, &last)?.wait()?;
-        Ok(bytemuck::pod_read_unaligned(&landing.to_vec()))
+        if !is_zero_copy {
+            let all = Rect::contiguous(0, 0, bytes);
+            device.queue.read(&results, on_host, &all)?;
+        }
+        device.queue.finish()?;
+        let values = bytemuck::pod_collect_to_vec(&on_host.to_vec());
+        Ok(reduction.combine_all(values, group))
     }
 
-    /// With the size of its groups.
+    /// Where possible the kernel writes straight to the host, which saves a command.
+    fn results(&mut self, device: &Device, bytes: usize) -> Result<&Staging> {
+        let new = |is_zero_copy| Staging::new(device, bytes.next_power_of_two(), is_zero_copy);
+        let results = match self.results.take() {
+            Some(kept) if kept.host().size() >= bytes => kept,
+            _ if device.offers_zero_copy() => new(true).or_else(|_| new(false))?,
+            _ => new(false)?,
+        };
+        Ok(self.results.insert(results))
+    }
+
     fn kernel(
         &mut self,
         device: &Device,
@@ -204,19 +213,23 @@ impl Reducer {
             Entry::Occupied(known) => return Ok(known.into_mut()),
             Entry::Vacant(slot) => slot,
         };
-        let group = match device.info.kind {
-            DeviceKind::Cpu => CPU_GROUP_SIZE,
-            _ => GROUP_SIZE,
-        };
-        let group = 1 << group.min(device.info.max_group_size).ilog2();
         let operation = ["MIN", "MAX", "MAX_ABS", "SUM"][reduction as usize];
         let options = format!(
-            "-D{operation} -DELEMENT={} -DGROUP={group}",
-            element.opencl_name()
+            "-D{operation} -DELEMENT={} -DGROUP={}",
+            element.opencl_name(),
+            group_size(device)
         );
         let program = device.build("the reduction", include_str!("reduction.cl"), &options)?;
-        Ok(slot.insert((program.kernel("reduce")?, group)))
+        Ok(slot.insert((program.kernel("reduce")?, BUFFERS_PER_LAUNCH)))
     }
+}
+
+fn group_size(device: &Device) -> usize {
+    let group = match device.info.kind {
+        DeviceKind::Cpu => CPU_GROUP_SIZE,
+        _ => GROUP_SIZE,
+    };
+    1 << group.min(device.info.max_group_size).ilog2()
 }
 
 fn reads(store: &Store, boxes: &[(Key, Region)]) -> Result<Vec<Access>> {
