@@ -10,28 +10,49 @@ use opencl3::types::{cl_context, cl_int, cl_mem, cl_mem_flags};
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// What a buffer on a host's array must be aligned to, which OpenCL leaves to its maker. On a
 /// device that shares host memory, the copy kernel moves this many bytes at once.
 pub const HOST_ALIGNMENT: usize = 8;
 
+static BYTES_ON_DEVICES: AtomicU64 = AtomicU64::new(0);
+
+/// The size of all live buffers that this process has made here in devices' own memory. That
+/// leaves out those on host memory, and the caller's.
+pub fn bytes_on_devices() -> u64 {
+    BYTES_ON_DEVICES.load(Relaxed)
+}
+
+/// One buffer's part of [`bytes_on_devices`].
+#[derive(Debug)]
+struct Counted(u64);
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        BYTES_ON_DEVICES.fetch_sub(self.0, Relaxed);
+    }
+}
+
 /// A shared reference to a `cl_mem`.
 #[derive(Clone, Debug)]
 pub struct Buffer {
-    handle: Arc<Handle>,
+    handle: Arc<(Handle, Counted)>,
     size: u64,
 }
 
 impl Buffer {
-    fn new(raw: cl_mem, size: u64) -> Self {
+    fn new(raw: cl_mem, size: u64, is_counted: bool) -> Self {
+        let counted = Counted(if is_counted { size } else { 0 });
+        BYTES_ON_DEVICES.fetch_add(counted.0, Relaxed);
         Self {
-            handle: Arc::new(Handle::new(raw, cl::release_mem_object)),
+            handle: Arc::new((Handle::new(raw, cl::release_mem_object), counted)),
             size,
         }
     }
 
     pub fn get(&self) -> cl_mem {
-        self.handle.get()
+        self.handle.0.get()
     }
 
     pub fn size(&self) -> u64 {
@@ -106,7 +127,7 @@ impl Device {
         let size = usize::from(info(cl::CL_MEM_SIZE)?) as u64;
         // SAFETY: the caller vouches for the buffer.
         unsafe { cl::retain_mem_object(raw) }.check("clRetainMemObject")?;
-        Ok(Buffer::new(raw, size))
+        Ok(Buffer::new(raw, size, false))
     }
 
     pub(super) fn create_buffer(
@@ -117,7 +138,8 @@ impl Device {
     ) -> Result<Buffer> {
         // SAFETY: each caller passes `size` bytes at `host` exactly when its flags ask for them.
         let raw = unsafe { cl::create_buffer(self.context(), flags, size as usize, host) };
-        Ok(Buffer::new(raw.check("clCreateBuffer")?, size))
+        let is_on_host = flags & (cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_ALLOC_HOST_PTR) != 0;
+        Ok(Buffer::new(raw.check("clCreateBuffer")?, size, !is_on_host))
     }
 
     /// A buffer that lives in pinned host memory, by the extension `cl_nv_create_buffer`.
@@ -157,6 +179,6 @@ impl Device {
             )
         };
         let raw = if status == 0 { Ok(raw) } else { Err(status) };
-        Ok(Buffer::new(raw.check("clCreateBufferNV")?, size))
+        Ok(Buffer::new(raw.check("clCreateBufferNV")?, size, false))
     }
 }

@@ -14,7 +14,7 @@ mod queue;
 mod select;
 mod signature;
 
-pub use buffer::{Buffer, HOST_ALIGNMENT};
+pub use buffer::{Buffer, HOST_ALIGNMENT, bytes_on_devices};
 pub use event::Event;
 pub use host_memory::{HostAllocation, Pin};
 pub use info::{DeviceInfo, DeviceKind, all_devices};

@@ -5,7 +5,7 @@ use super::{Bench, Figures, Job, Scale, WarmUp};
 use crate::grid::{Shape, Storage};
 use crate::pattern::Salts;
 use anyhow::{Context, Result};
-use openclruntime::device::Device;
+use openclruntime::device::{Device, bytes_on_devices};
 use openclruntime::geometry::{
     Domain, ExchangePlan, Neighbourhood, Reach, Stencil, cartesian_blocks,
 };
@@ -24,9 +24,12 @@ pub fn jobs(scale: Scale) -> Vec<Job> {
     } else {
         scale.pick(200, 2000)
     };
-    let shape = Shape::cube(scale.pick(16, 32), 3, 25);
-    let case = format!("{shape} {steps} steps");
-    jobs.push(Job::new("memory", case, move |bench| memory(bench, &shape, steps)).collective());
+    let cases = scale.pick(vec![(16, steps)], vec![(32, steps), (128, 20)]);
+    jobs.extend(cases.into_iter().map(|(side, steps)| {
+        let shape = Shape::cube(side, 3, 25);
+        let case = format!("{shape} {steps} steps");
+        Job::new("memory", case, move |bench| memory(bench, &shape, steps)).collective()
+    }));
     jobs
 }
 
@@ -77,22 +80,36 @@ fn start_up(bench: &Bench, shape: &Shape) -> Result<Figures> {
     Ok(figures.detail("context_seconds", context))
 }
 
-/// How much the process grows for an exchange, and then over many steps.
+/// What an exchange takes of the host's memory and of the device's, and what many steps add.
 fn memory(bench: &Bench, shape: &Shape, steps: u32) -> Result<Figures> {
+    let foreign = bytes_on_devices();
     bench.on_grid(shape, Storage::COMPONENTS, |grid| {
         grid.touch_host();
         grid.paint(0, Salts::everywhere(1))?;
-        let before = resident_bytes()?;
+        let arrays = grid.arrays.iter().map(|(_, place, _)| place.bytes() as u64);
+        let arrays: u64 = arrays.sum();
+        // Under a mapping model the arrays stay in host memory, and are not in the count.
+        let are_counted = bytes_on_devices() >= foreign + arrays;
+        let before = (resident_bytes()?, foreign + u64::from(are_counted) * arrays);
         let exchange = Exchange::new(grid)?;
         let seconds = bench.timer.median(WarmUp::LIBRARY, || exchange.run())?;
-        let settled = resident_bytes()?;
+        let settled = (resident_bytes()?, bytes_on_devices());
         (0..steps).try_for_each(|_| exchange.run())?;
-        let after = resident_bytes()?;
+        let after = (resident_bytes()?, bytes_on_devices());
         exchange.check()?;
-        let growth = |from, to: u64| bench.session.world.most(to.saturating_sub(from));
-        Ok(Figures::new(seconds)
-            .detail("host_bytes_for_exchange", growth(before, settled)? as f64)
-            .detail("host_bytes_for_steps", growth(settled, after)? as f64))
+        let differences = [
+            ("ghost_bytes", shape.owned_bytes() as u64, arrays),
+            ("host_bytes_for_exchange", before.0, settled.0),
+            ("host_bytes_for_steps", settled.0, after.0),
+            ("device_bytes_beyond_variables", before.1, settled.1),
+            ("device_bytes_for_steps", settled.1, after.1),
+        ];
+        let mut figures = Figures::new(seconds);
+        for (name, from, to) in differences {
+            let most = bench.session.world.most(to.saturating_sub(from))?;
+            figures = figures.detail(name, most as f64);
+        }
+        Ok(figures)
     })
 }
 
