@@ -3,12 +3,12 @@
 use super::diagnostics::relocated;
 use super::handle::{Check, Handle};
 use super::{Buffer, Device, DeviceInfo};
+use crate::Result;
 use crate::error::error;
-use crate::{ErrorKind, Result};
 use opencl3::error_codes::{
     CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BUILD_OPTIONS, CL_INVALID_KERNEL_NAME,
 };
-use opencl3::types::{cl_device_id, cl_kernel, cl_program};
+use opencl3::types::{cl_device_id, cl_int, cl_kernel, cl_program};
 use opencl3::{kernel, program};
 use std::ffi::CString;
 use std::ptr::null_mut;
@@ -68,7 +68,7 @@ impl Device {
     /// Compiles `source`, or takes the program from the cache; `label` says in an error whose it is.
     pub fn build(&self, label: &str, source: &str, options: &str) -> Result<Program> {
         let compile = || self.compile(label, source, options);
-        let load = |entry: &[u8]| self.load(label, entry, options);
+        let load = |entry: &[u8]| self.load(entry, options);
         self.cached(
             "program",
             [source, options],
@@ -148,38 +148,52 @@ impl Device {
         let attempt = || {
             let raw = program::create_program_with_source(self.context(), &[&text]);
             let raw = raw.check("clCreateProgramWithSource")?;
-            self.finish_build(label, raw, &text, options)
+            self.run_compiler(raw, &text, options)
         };
+        let (mut program, mut built) = attempt()?;
         // Some versions of PoCL fail, with no diagnostic, while another process is writing the
         // same program to PoCL's own cache.
-        attempt().or_else(|error| {
-            match error.kind == ErrorKind::Compile && !error.message.contains("error") {
-                true => attempt(),
-                false => Err(error),
+        if built == Err(CL_BUILD_PROGRAM_FAILURE) && !program.log.contains("error") {
+            (program, built) = attempt()?;
+        }
+        let log = &program.log;
+        match built {
+            Err(CL_BUILD_PROGRAM_FAILURE) => {
+                if log.contains("double") {
+                    let refusal = self.info.require_doubles(label);
+                    refusal.map_err(|error| error!(Unsupported, "{error}:\n{log}"))?;
+                }
+                Err(error!(Compile, "{label} does not compile:\n{log}"))
             }
-        })
+            Err(CL_INVALID_BUILD_OPTIONS) => Err(error!(
+                Compile,
+                "{label}: the compiler refuses the options {options:?}\n{log}"
+            )),
+            built => built.check("clBuildProgram").map(|()| program),
+        }
     }
 
-    fn load(&self, label: &str, entry: &[u8], options: &str) -> Option<Program> {
+    fn load(&self, entry: &[u8], options: &str) -> Option<Program> {
         let (log, binary) = entry.split_at(entry.iter().position(|byte| *byte == 0)?);
         // SAFETY: the device is one of the context's.
         let raw = unsafe {
             program::create_program_with_binary(self.context(), &[self.info.id()], &[&binary[1..]])
         };
-        Some(Program {
+        let (program, built) = self.run_compiler(raw.ok()?, "", options).ok()?;
+        built.ok().map(|()| Program {
             log: String::from_utf8_lossy(log).into(),
             is_from_cache: true,
-            ..self.finish_build(label, raw.ok()?, "", options).ok()?
+            ..program
         })
     }
 
-    fn finish_build(
+    /// Gives the program even if its build has failed, for the sake of its log.
+    fn run_compiler(
         &self,
-        label: &str,
         raw: cl_program,
         text: &str,
         options: &str,
-    ) -> Result<Program> {
+    ) -> Result<(Program, std::result::Result<(), cl_int>)> {
         let handle = Handle::new(raw, program::release_program);
         let all_options = c_string("the compiler option", &self.all_options(options))?;
         let device = self.info.id();
@@ -188,28 +202,13 @@ impl Device {
             program::get_program_build_info(handle.get(), device, program::CL_PROGRAM_BUILD_LOG);
         // A build that failed for want of memory may have no log, and its own error says more.
         let log = relocated(log.map(String::from).unwrap_or_default().trim(), text);
-        match built {
-            Err(CL_BUILD_PROGRAM_FAILURE) => {
-                if log.contains("double") {
-                    let refusal = self.info.require_doubles(label);
-                    refusal.map_err(|error| error!(Unsupported, "{error}:\n{log}"))?;
-                }
-                return Err(error!(Compile, "{label} does not compile:\n{log}"));
-            }
-            Err(CL_INVALID_BUILD_OPTIONS) => {
-                return Err(error!(
-                    Compile,
-                    "{label}: the compiler refuses the options {options:?}\n{log}"
-                ));
-            }
-            built => built.check("clBuildProgram")?,
-        }
-        Ok(Program {
+        let program = Program {
             handle,
             device: device as usize,
             log,
             is_from_cache: false,
-        })
+        };
+        Ok((program, built))
     }
 }
 

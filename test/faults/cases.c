@@ -292,6 +292,15 @@ static void no_doubles(void) {
   OK(oclrt_destroy(rt));
 }
 
+// Only the compiler's log says whether a failure has a cause, whatever the kernel is called.
+static void flaky_builds(void) {
+  rt = serial_runtime();
+  find_shim()->flaky_builds = true;
+  OK(oclrt_kernel_create(rt, "__kernel void error_norm(int n) {}", "error_norm", NULL, &(int){0}));
+  REFUSED(oclrt_kernel_create(rt, "__kernel void f(int n) { n = unknown; }", "f", NULL, &(int){0}), "unknown");
+  OK(oclrt_destroy(rt));
+}
+
 static void unfit_devices(void) {
   struct shim *shim = find_shim();
   shim->no_platform = true;
@@ -332,6 +341,7 @@ int main(int count, char **arguments) {
   CASE(exit_handler);
   CASE(vectors);
   CASE(no_doubles);
+  CASE(flaky_builds);
   CASE(unfit_devices);
   CASE(faulty_kernel);
   REQUIRE(false, "there is no case %s", arguments[1]);

@@ -132,6 +132,7 @@ fn a_build_that_fails_without_a_diagnostic_is_tried_again() {
     needs_cpu_device!();
     let pose = format!("{CPU},flaky_builds");
     sweep("none", (&pose, "")).run().succeeds();
+    on_shim(case("flaky_builds", ""), CPU).run().succeeds();
 }
 
 #[test]
