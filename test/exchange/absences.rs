@@ -5,13 +5,15 @@ use crate::ring::{Ring, ring_domain};
 use crate::world::{World, cases, on_ranks, refused};
 use mpi::traits::*;
 use openclruntime::ErrorKind;
+use openclruntime::exchange::ExchangeSpec;
+use openclruntime::geometry::Reach;
 use openclruntime::standalone::Partition;
 use openclruntime::store::Side;
 
 #[test]
 fn no_rank_hangs_or_takes_stale_ghosts() {
     on_ranks(3, |world| {
-        cases!(world => a_start_fails_on_one_rank, undefined_points_are_not_sent, a_wait_times_out, dropped_in_flight, after_finalize);
+        cases!(world => a_start_fails_on_one_rank, undefined_points_are_not_sent, a_wait_times_out, a_repeated_wait_does_not_unpack_again, dropped_in_flight, after_finalize);
     });
 }
 
@@ -88,6 +90,37 @@ fn a_wait_times_out(world: &World) {
         simulation.wait_for_exchange(*plan).unwrap();
         quantity.check_filled(simulation);
         ring.check_works();
+    }
+}
+
+/// Messages go only up the ring. So rank 0 has its ghosts from rank 2, and times out only because
+/// rank 1, which is late, has not read what rank 0 has sent.
+fn a_repeated_wait_does_not_unpack_again(world: &World) {
+    let mut ring = Ring::new(world, &with_transport("shared-window"));
+    let (simulation, quantity) = (&mut ring.simulation, &mut ring.quantity);
+    let from_below = Some([[2, 0], [0, 0], [0, 0]]);
+    let spec = ExchangeSpec::new(0, Reach::Corners, from_below, Side::Device);
+    let stencil = spec.stencil(&ring_domain());
+    let plan = simulation.create_exchange(spec, &[quantity.field]).unwrap();
+    simulation.exchange(plan).unwrap();
+    quantity.fill(simulation, Side::Device);
+    if ring.rank == 0 {
+        simulation.runtime.settings.exchange_timeout = 0.05;
+        simulation.start_exchange(plan).unwrap();
+        let mut time_out = || refused(simulation.wait_for_exchange(plan), &["exchange_timeout"]);
+        while !time_out().message.ends_with("ranks [1]") {}
+        quantity.check(simulation, Side::Device, &[stencil]);
+        quantity.fill(simulation, Side::Device);
+        world.all.process_at_rank(1).send(&0_u8);
+        simulation.runtime.settings.exchange_timeout = 0.0;
+        simulation.wait_for_exchange(plan).unwrap();
+        quantity.check_untouched(simulation);
+    } else {
+        if ring.rank == 1 {
+            world.all.process_at_rank(0).receive::<u8>();
+        }
+        simulation.exchange(plan).unwrap();
+        quantity.check(simulation, Side::Host, &[stencil]);
     }
 }
 

@@ -16,4 +16,5 @@ mod programs;
 mod quantity;
 mod random_layouts;
 mod ring;
+mod vector_kernels;
 mod world;
