@@ -16,8 +16,6 @@ use std::sync::Arc;
 /// Each window takes a communicator, and MPICH has only 2,048. Further plans send messages.
 const MAX_WINDOWS: usize = 64;
 const PAGE: usize = 4096;
-/// Room for what MPI keeps beside a window.
-const MPI_OWN_BYTES: u64 = 1 << 20;
 
 /// All outgoing or all incoming messages.
 pub(super) struct Tray {
@@ -297,15 +295,9 @@ impl Drop for Mailbox {
 
 /// Collective on the node. A lack of shared memory only means that messages are sent instead.
 fn open_window(runtime: &Runtime, network: &Network, bytes: usize) -> Result<Option<SharedWindow>> {
-    let (node, own_bytes) = (&runtime.node, bytes + PAGE);
+    let node = &runtime.node;
     if node.size() == 1 || Arc::strong_count(&network.windows) > MAX_WINDOWS {
         return Ok(None);
     }
-    // MPI puts windows in this folder, and one that does not fit there ends in a bus error.
-    let room = rustix::fs::statvfs("/dev/shm").map_or(0, |disk| disk.f_bavail * disk.f_frsize);
-    let fits = own_bytes as u64 * u64::from(node.size()) + MPI_OWN_BYTES <= room / 2;
-    if node.min([fits.into()])? == [0] {
-        return Ok(None);
-    }
-    node.shared_window(own_bytes)
+    node.shared_window(bytes + PAGE)
 }

@@ -177,10 +177,10 @@ impl Exchanges {
 
     /// Lets the messages in flight arrive, so that their memory can be freed.
     pub fn drain(&mut self, runtime: &Runtime) -> Result<()> {
-        self.in_flight
-            .clone()
-            .into_iter()
-            .try_for_each(|id| self.drive(runtime, id, Plan::is_complete))
+        let mut in_flight = self.in_flight.clone().into_iter();
+        let drained = in_flight.try_for_each(|id| self.drive(runtime, id, Plan::is_complete));
+        // Some rank is silent, and freeing even an idle plan's window would wait for it.
+        drained.inspect_err(|_| self.plans.values_mut().for_each(Plan::abandon))
     }
 
     /// Refuses to `change` what an exchange in flight will still write: one array, or with

@@ -271,6 +271,12 @@ impl Plan {
         }
     }
 
+    pub fn abandon(&mut self) {
+        if let Some(laid_out) = &mut self.laid_out {
+            laid_out.flight.mailbox.abandon();
+        }
+    }
+
     pub fn has_arrived(&self) -> bool {
         self.flight().is_none_or(Flight::has_arrived)
     }

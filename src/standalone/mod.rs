@@ -124,7 +124,7 @@ impl Simulation {
 impl Drop for Simulation {
     fn drop(&mut self) {
         if self.exchanges.drain(&self.runtime).is_err() {
-            // Some rank is silent, and freeing a window would wait for it.
+            // It has a window too.
             std::mem::forget(std::mem::take(&mut self.runtime.relay));
         }
     }
