@@ -13,33 +13,32 @@ use std::ffi::c_int;
 
 pub fn jobs(scale: Scale) -> Vec<Job> {
     let mut jobs = Job::for_each("exchange", &scale.exchange_shapes(), exchange);
-    let side = scale.pick(16, 64);
-    let (one, ten) = (
-        Shape::cube(side, 2, 10),
-        Shape::new([10 * side, side, side], 2, 10),
-    );
-    let tenfold = [
-        ("cells", ten),
-        (
-            "variables",
-            Shape {
-                variables: 100,
-                ..one
-            },
-        ),
-        ("blocks", ten.in_blocks(side)),
-    ];
-    jobs.extend(tenfold.map(|(what, shape)| {
-        Job::new("scaling", format!("{shape} {what}"), move |bench| {
-            scaling(bench, &one, &shape)
-        })
-    }));
+    jobs.extend(scaling_jobs(scale.pick(16, 64), 10));
+    if scale == Scale::Wide {
+        // This one is too large for a cache from the start.
+        jobs.extend(scaling_jobs(64, 60));
+    }
     jobs.extend(Job::for_each(
         "overlap",
         &[Shape::cube(scale.pick(32, 256), 1, 1)],
         overlap,
     ));
     jobs.into_iter().map(Job::collective).collect()
+}
+
+fn scaling_jobs(side: i64, variables: usize) -> [Job; 3] {
+    let one = Shape::cube(side, 2, variables);
+    let long = Shape::new([10 * side, side, side], 2, variables);
+    let tenfold = [
+        ("cells", long),
+        ("variables", Shape::cube(side, 2, 10 * variables)),
+        ("blocks", long.in_blocks(side)),
+    ];
+    tenfold.map(|(what, ten)| {
+        Job::new("scaling", format!("{ten} {what}"), move |bench| {
+            scaling(bench, &one, &ten)
+        })
+    })
 }
 
 /// An exchange of all of a grid's variables.

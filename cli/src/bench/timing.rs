@@ -12,9 +12,9 @@ pub struct WarmUp {
 }
 
 impl WarmUp {
-    /// The library tries its methods during the first calls of a shape.
+    /// The library tries its methods during the first calls of a shape, in two races.
     pub const LIBRARY: Self = Self {
-        calls: 20,
+        calls: 44,
         patience: Duration::from_secs(10),
     };
     /// For a call with nothing to choose, which may be slow.
