@@ -78,7 +78,7 @@ keywords! {
     DeviceType { Any = "any", Cpu = "CPU", Gpu = "GPU", Accelerator = "accelerator" }
     /// How boxes move between host and device.
     TransferMethod {
-        Auto = "auto", Direct = "direct", Staged = "staged", ZeroCopy = "zero-copy", Mixed = "mixed"
+        Auto = "auto", Direct = "direct", Staged = "staged", ZeroCopy = "zero-copy", Mixed = "mixed", Mapped = "mapped"
     }
     /// How the ghost exchange moves data between ranks.
     Transport { Auto = "auto", Staged = "staged", SharedWindow = "shared-window", Direct = "direct" }

@@ -39,16 +39,25 @@ impl Drop for Counted {
 pub struct Buffer {
     handle: Arc<(Handle, Counted)>,
     size: u64,
+    flags: cl_mem_flags,
 }
 
 impl Buffer {
-    fn new(raw: cl_mem, size: u64, is_counted: bool) -> Self {
+    fn new(raw: cl_mem, size: u64, flags: cl_mem_flags, is_counted: bool) -> Self {
         let counted = Counted(if is_counted { size } else { 0 });
         BYTES_ON_DEVICES.fetch_add(counted.0, Relaxed);
         Self {
             handle: Arc::new((Handle::new(raw, cl::release_mem_object), counted)),
             size,
+            flags,
         }
+    }
+
+    /// Whether the host may map it to read and write, with no effect on an array of its own.
+    pub fn is_mappable(&self) -> bool {
+        let limits =
+            cl::CL_MEM_HOST_NO_ACCESS | cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_WRITE_ONLY;
+        self.flags & (limits | cl::CL_MEM_USE_HOST_PTR) == 0
     }
 
     pub fn get(&self) -> cl_mem {
@@ -125,9 +134,10 @@ impl Device {
             );
         }
         let size = usize::from(info(cl::CL_MEM_SIZE)?) as u64;
+        let flags = info(cl::CL_MEM_FLAGS)?.into();
         // SAFETY: the caller vouches for the buffer.
         unsafe { cl::retain_mem_object(raw) }.check("clRetainMemObject")?;
-        Ok(Buffer::new(raw, size, false))
+        Ok(Buffer::new(raw, size, flags, false))
     }
 
     pub(super) fn create_buffer(
@@ -139,7 +149,12 @@ impl Device {
         // SAFETY: each caller passes `size` bytes at `host` exactly when its flags ask for them.
         let raw = unsafe { cl::create_buffer(self.context(), flags, size as usize, host) };
         let is_on_host = flags & (cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_ALLOC_HOST_PTR) != 0;
-        Ok(Buffer::new(raw.check("clCreateBuffer")?, size, !is_on_host))
+        Ok(Buffer::new(
+            raw.check("clCreateBuffer")?,
+            size,
+            flags,
+            !is_on_host,
+        ))
     }
 
     /// A buffer that lives in pinned host memory, by the extension `cl_nv_create_buffer`.
@@ -179,6 +194,11 @@ impl Device {
             )
         };
         let raw = if status == 0 { Ok(raw) } else { Err(status) };
-        Ok(Buffer::new(raw.check("clCreateBufferNV")?, size, false))
+        Ok(Buffer::new(
+            raw.check("clCreateBufferNV")?,
+            size,
+            cl::CL_MEM_READ_WRITE,
+            false,
+        ))
     }
 }

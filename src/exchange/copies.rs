@@ -61,9 +61,19 @@ impl Copies {
         let mut memories = Memories::default();
         self.scratch.clear();
         for key in &schedule.keys {
-            let (memory, offset, layout) = store.locate(side, *key)?;
+            let (memory, offset, layout) = if side == Side::Device {
+                let view = store.view(*key)?;
+                (
+                    memories.index_of_buffer(view.buffer),
+                    view.offset as i64,
+                    *view.layout,
+                )
+            } else {
+                let (memory, offset, layout) = store.locate(side, *key)?;
+                (memories.index_of(&memory), offset, layout)
+            };
             self.scratch.push(Place {
-                memory: memories.index_of(&memory),
+                memory,
                 offset,
                 layout,
             });

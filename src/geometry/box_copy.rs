@@ -147,27 +147,29 @@ impl BoxCopy {
             .try_for_each(|index| self.part(axis, index, 1).for_each_slice(axes, visit))
     }
 
-    /// Joins two copies of one shape whose runs lie in the same rows, such as a block's two
-    /// x faces. They share cache lines, so one pass over the rows costs half as much as two.
-    pub fn interleaved(&self, other: &Self) -> Option<Self> {
+    /// The end whose runs are spread further. Of two alike it is the target, since part of a cache
+    /// line costs more to write than to read.
+    pub fn wider_end(&self) -> End {
+        let width = |end: &End| self.reach(end).end - self.reach(end).start;
+        std::cmp::max_by_key(self.from, self.to, width)
+    }
+
+    /// One copy that takes a run of each in turn. The two differ only in their offsets, and do
+    /// not use their last axis.
+    #[must_use]
+    pub fn interleaved(&self, other: &Self) -> Self {
         let ends = [(self.from, other.from), (self.to, other.to)];
-        let same_shape = (self.run, self.counts) == (other.run, other.counts)
-            && ends.iter().all(|(a, b)| a.strides == b.strides);
-        let same_rows = |(a, b): &(End, End)| (b.offset - a.offset).abs() < a.strides[0];
-        if !same_shape || self.counts[3] > 1 || !ends.iter().any(same_rows) {
-            return None;
-        }
         let prepend = |first, [a, b, c, _]: [i64; 4]| [first, a, b, c];
         let [from, to] = ends.map(|(a, b)| End {
             strides: prepend(b.offset - a.offset, a.strides),
             offset: a.offset,
         });
-        Some(Self {
+        Self {
             run: self.run,
             counts: prepend(2, self.counts),
             from,
             to,
-        })
+        }
     }
 
     /// `count` steps along one axis, from step `first` on.

@@ -55,6 +55,14 @@ impl Memories {
         })
     }
 
+    /// Counting references to one pool for each of its arrays would cost more than finding them.
+    pub fn index_of_buffer(&mut self, buffer: &Buffer) -> u32 {
+        match self.list.last() {
+            Some(Memory::Device(last)) if last == buffer => self.count() - 1,
+            _ => self.index_of(&Memory::Device(buffer.clone())),
+        }
+    }
+
     pub fn count(&self) -> u32 {
         self.list.len() as u32
     }
@@ -180,33 +188,4 @@ impl Batch {
     pub(super) fn buffer(&self, index: u32) -> &Buffer {
         self.memories.get(index).buffer()
     }
-}
-
-/// The same copies, with those that share rows of memory joined in pairs.
-pub(super) fn interleave(items: &[Item]) -> Vec<Item> {
-    let shape = |Item { from, to, copy }: &Item| {
-        (
-            *from,
-            *to,
-            copy.run,
-            copy.counts,
-            copy.from.strides,
-            copy.to.strides,
-        )
-    };
-    let mut order: Vec<_> = items.iter().copied().enumerate().collect();
-    order.sort_by_key(|(_, item)| (shape(item), item.copy.from.offset));
-    let mut joined = Vec::with_capacity(items.len());
-    let mut rest = order.into_iter().peekable();
-    while let Some((position, mut item)) = rest.next() {
-        let next = rest.peek().filter(|(_, next)| shape(next) == shape(&item));
-        if let Some(pair) = next.and_then(|(_, next)| item.copy.interleaved(&next.copy)) {
-            item.copy = pair;
-            rest.next();
-        }
-        joined.push((position, item));
-    }
-    // The caller's order keeps each array's boxes together, and so in the cache.
-    joined.sort_by_key(|(position, _)| *position);
-    joined.into_iter().map(|(_, item)| item).collect()
 }

@@ -1,6 +1,7 @@
 //! One list of copies across the link, by each of the methods.
 
 use super::batch::{Batch, Item};
+use super::mapped::{self, MappedPlan};
 use super::staged::StagedPlan;
 use super::{Direction, Tools, direct};
 use crate::config::TransferMethod;
@@ -25,6 +26,7 @@ pub(super) struct Crossing {
     pub shape: Shape,
     /// Each made at first need: of all copies, and of those that `mixed` stages.
     staged: [Option<StagedPlan>; 2],
+    mapped: Option<MappedPlan>,
 }
 
 fn suits_dma(item: &Item) -> bool {
@@ -44,12 +46,17 @@ impl Crossing {
         Self {
             shape,
             staged: [None, None],
+            mapped: None,
         }
     }
 
     pub fn run(&mut self, method: TransferMethod, batch: &Batch, tools: &mut Tools) -> Result<()> {
         let direction = self.shape.direction;
         let (items, queue) = (batch.items(direction.into()), tools.device.queue.clone());
+        if method == TransferMethod::Mapped && mapped::is_possible(batch, direction) {
+            let plan = || MappedPlan::new(direction, items);
+            return self.mapped.get_or_insert_with(plan).run(batch, tools);
+        }
         let send = |chosen: fn(&Item) -> bool| {
             let mut chosen = items.iter().filter(|item| chosen(item));
             chosen.try_for_each(|item| direct::enqueue(&queue, batch, item, direction))

@@ -1,5 +1,7 @@
-//! Executes a box copy on the host.
+//! Executes box copies on the host.
 
+use super::Item;
+use super::threads::Threads;
 use crate::geometry::BoxCopy;
 use crate::host::HostMemory;
 use std::ptr::copy_nonoverlapping;
@@ -10,6 +12,42 @@ pub(super) const TASK_BYTES: i64 = 64 << 10;
 /// Rows between the one being fetched and the one being copied. A face's short runs lie too
 /// far apart for the hardware to see their pattern, and each costs a cache miss.
 const PREFETCH_ROWS: i64 = 16;
+
+/// Copies, cut into pieces for several threads.
+pub(super) struct Tasks {
+    pieces: Vec<Item>,
+    work: i64,
+}
+
+impl Tasks {
+    pub fn new(items: &[Item]) -> Self {
+        let mut pieces = Vec::new();
+        for &item in items {
+            item.copy
+                .split(TASK_BYTES, &mut |copy| pieces.push(Item { copy, ..item }));
+        }
+        Self {
+            pieces,
+            work: work(items),
+        }
+    }
+
+    /// `memory` gives the one that each of the copies' indices stands for.
+    pub fn run(&self, threads: &Threads, memory: impl Fn(u32) -> HostMemory + Sync) {
+        threads.for_each(self.pieces.len(), self.work, |index| {
+            let Item { from, to, copy } = &self.pieces[index];
+            execute(copy, memory(*from), memory(*to));
+        });
+    }
+}
+
+/// The host's work in bytes, a short run counting as the cache line that it costs.
+pub(super) fn work(items: &[Item]) -> i64 {
+    let costs = items
+        .iter()
+        .map(|item| item.copy.runs() * item.copy.run.max(64));
+    costs.sum()
+}
 
 pub(super) fn execute(copy: &BoxCopy, from: HostMemory, to: HostMemory) {
     let start = |end, memory: HostMemory| {

@@ -5,8 +5,10 @@ mod crossing;
 mod direct;
 mod fused;
 mod host_copy;
+mod mapped;
 mod plans;
 mod race;
+mod rows;
 mod staged;
 mod staging;
 mod threads;
@@ -67,6 +69,12 @@ impl Engine {
             "transfer_method = \"zero-copy\" needs kernels that reach host memory, and those of {} do not; use \"auto\"",
             device.info
         );
+        ensure!(
+            forced != TransferMethod::Mapped || device.info.shares_host_memory,
+            Unsupported,
+            "transfer_method = \"mapped\" needs a device that shares the host's memory, and {} does not; use \"auto\"",
+            device.info
+        );
         let tools = Tools {
             kernel: CopyKernel::new(device.clone()),
             threads: Threads::new(host_threads),
@@ -99,7 +107,8 @@ impl Engine {
             let _ = self.tools.device.queue.finish();
         }
         outcome?;
-        self.copy_on_host(batch);
+        let on_host = host_copy::Tasks::new(batch.items(Route::OnHost));
+        on_host.run(&self.tools.threads, |index| batch.host(index));
         Ok(())
     }
 
@@ -155,20 +164,6 @@ impl Engine {
             .get(items, plan)?
             .enqueue(kernel, |index| batch.buffer(index), false)?;
         device.queue.flush()
-    }
-
-    fn copy_on_host(&mut self, batch: &Batch) {
-        let mut pieces = Vec::new();
-        for item in batch.items(Route::OnHost) {
-            item.copy.split(host_copy::TASK_BYTES, &mut |copy| {
-                pieces.push(Item { copy, ..*item })
-            });
-        }
-        let bytes = pieces.iter().map(|piece| piece.copy.bytes()).sum();
-        self.tools.threads.for_each(pieces.len(), bytes, |index| {
-            let Item { from, to, copy } = &pieces[index];
-            host_copy::execute(copy, batch.host(*from), batch.host(*to));
-        });
     }
 
     fn cross(&mut self, batch: &Batch, direction: Direction) -> Result<()> {

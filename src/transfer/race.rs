@@ -5,7 +5,7 @@ use super::Tools;
 use super::batch::Batch;
 use super::crossing::{Crossing, Shape};
 use crate::Result;
-use crate::config::TransferMethod::{self, Direct, Mixed, Staged, ZeroCopy};
+use crate::config::TransferMethod::{self, Direct, Mapped, Mixed, Staged, ZeroCopy};
 use crate::device::Device;
 use rustc_hash::FxHashMap;
 use std::time::{Duration, Instant};
@@ -164,6 +164,7 @@ fn entrants(device: &Device, shape: &Shape, is_pinned: bool) -> Vec<TransferMeth
     let direct_is_likely = device.info.shares_host_memory || is_pinned && is_all_dma;
     let entrants = [
         (Direct, direct_can_win && direct_is_likely),
+        (Mapped, device.info.shares_host_memory),
         (ZeroCopy, device.offers_zero_copy()),
         (Staged, true),
         (Mixed, is_reachable && shape.dma_bytes > 0 && !is_all_dma),

@@ -130,6 +130,9 @@ static void dying_rank(void) {
 static void silent_rank(void) {
   start_ring(MPI_THREAD_SINGLE);
   OK(oclrt_distribute(rt, u, 0, (double[CELLS]){0}, sizeof(double[CELLS])));
+  int idle;
+  OK(oclrt_exchange_create(rt, NULL, &(oclrt_field){0}, 1, &idle));
+  OK(oclrt_exchange_run(rt, idle));
   if (rank == 1) MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   REFUSED(oclrt_exchange_run(rt, exchange), "waiting for ranks [1]");
   OK(oclrt_destroy(rt));
@@ -310,6 +313,7 @@ static void unfit_devices(void) {
   *shim = (struct shim){.discrete = true};
   REFUSED(oclrt_create(&(oclrt_options){.parameters = "OpenCLRunTime::memory_model = \"always-mapped\""}, &rt), "use \"copy\"");
   REFUSED(oclrt_create(&(oclrt_options){.parameters = "OpenCLRunTime::transfer_method = \"zero-copy\""}, &rt), "use \"auto\"");
+  REFUSED(oclrt_create(&(oclrt_options){.parameters = "OpenCLRunTime::transfer_method = \"mapped\""}, &rt), "shares the host's memory");
   REQUIRE(shim->objects == 0, "%ld OpenCL objects are left", shim->objects);
 }
 

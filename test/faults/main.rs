@@ -13,10 +13,11 @@ const NVIDIA: &str = "late,discrete,nvidia";
 const WINDOWS: &str = "exchange_transport=shared-window";
 
 /// Poses and settings that between them take each model, method and kind of device.
-const ONE_RANK: [(&str, &str); 8] = [
+const ONE_RANK: [(&str, &str); 9] = [
     (CPU, "memory_model=map"),
     (CPU, "memory_model=always-mapped transfer_method=staged"),
     (CPU, "memory_model=copy transfer_method=direct"),
+    (CPU, "memory_model=copy transfer_method=mapped"),
     (GPU, "memory_model=map"),
     (GPU, "transfer_method=mixed"),
     (GPU, "transfer_method=staged device_memory_limit=0.5"),

@@ -12,7 +12,7 @@ use std::array::from_fn;
 use std::ptr::NonNull;
 
 pub const MODELS: [&str; 4] = ["copy", "map", "always-mapped", "auto"];
-pub const METHODS: [&str; 5] = ["auto", "direct", "staged", "zero-copy", "mixed"];
+pub const METHODS: [&str; 6] = ["auto", "direct", "staged", "zero-copy", "mixed", "mapped"];
 
 pub fn try_start(settings: &[(&str, &str)]) -> Result<Simulation> {
     let lines = settings
@@ -49,7 +49,7 @@ pub fn in_every_setting(test: impl Fn(&mut Simulation)) {
             }
             Err(error)
                 if error.kind == ErrorKind::Unsupported
-                    && (model == "always-mapped" || method == "zero-copy") =>
+                    && (model == "always-mapped" || ["zero-copy", "mapped"].contains(&method)) =>
             {
                 eprintln!("skipped: {error}");
             }

@@ -1,136 +1,96 @@
 //! Copies within the device: many boxes in one launch of `copy.cl`.
 
-use super::batch::{Item, interleave};
+mod descriptor;
+
+use super::Item;
+use super::rows::{RowMates, interleave, row_mates};
 use crate::Result;
 use crate::device::{Buffer, Device, DeviceInfo, DeviceKind, Event, HOST_ALIGNMENT, Kernel};
-use crate::geometry::{BoxCopy, End};
-use bytemuck::NoUninit;
+use descriptor::{Descriptor, MOST_PARTS, describable_parts};
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
-/// The buffer parameters of `copy_boxes`.
+/// The most buffer parameters that `copy_boxes` has.
 const BUFFERS_PER_LAUNCH: usize = 16;
-/// Keeps a copy's units below 2³¹, where the kernel's division by multiplication is exact.
-const MAX_COPY_BYTES: i64 = 1 << 30;
+/// Beyond this many units for each compute unit, a launch fills a GPU several times over.
+const FILLING_UNITS: u64 = 8192;
 
-#[derive(Clone, Copy)]
-struct Tiling {
+/// What the kernel is compiled for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Variant {
+    buffers: usize,
     group_size: usize,
-    tile_units: u32,
-    /// A buffer on a host's array is aligned only as well as that array's elements.
-    widest_unit: i64,
+    tile_units: usize,
 }
 
-impl Tiling {
-    fn of(device: &DeviceInfo) -> Self {
-        let widest_unit = if device.shares_host_memory {
-            HOST_ALIGNMENT as i64
-        } else {
-            16
-        };
+impl Variant {
+    fn new(device: &DeviceInfo, buffers: usize, descriptors: &[Descriptor]) -> Self {
         if device.kind == DeviceKind::Cpu {
             return Self {
+                buffers: BUFFERS_PER_LAUNCH,
                 group_size: 1,
                 tile_units: 8192,
-                widest_unit,
             };
         }
+        let units = |descriptor: &Descriptor| u64::from(descriptor.units);
+        let all: u64 = descriptors.iter().map(units).sum();
+        let sparse: u64 = (descriptors
+            .iter()
+            .filter(|each| each.is_sparse())
+            .map(units))
+        .sum();
+        // A long stream needs several loads in flight from each work-item. Sparse copies are
+        // faster when the groups that run together stay within few pages.
+        let is_stream = all > FILLING_UNITS * u64::from(device.compute_units) && sparse < all / 8;
         let group_size = device.max_group_size.min(128);
         Self {
+            // Each parameter slows the launch, even a null one.
+            buffers: buffers.next_power_of_two().clamp(2, BUFFERS_PER_LAUNCH),
             group_size,
-            tile_units: 2 * group_size as u32,
-            widest_unit,
+            tile_units: group_size * if is_stream { 3 } else { 2 },
         }
     }
-}
 
-/// As `Descriptor` in `copy.cl`.
-#[derive(Clone, Copy, NoUninit)]
-#[repr(C)]
-struct Descriptor {
-    offsets: [i64; 2],
-    strides: [[i32; 4]; 2],
-    counts: [u32; 4],
-    multipliers: [u32; 4],
-    shifts: [u32; 4],
-    units: u32,
-    unit_size: u32,
-    buffers: [u32; 2],
-}
-
-impl Descriptor {
-    fn new(copy: &BoxCopy, buffers: [u32; 2], widest_unit: i64) -> Self {
-        let (offsets, strides) = (
-            [copy.from.offset, copy.to.offset],
-            [copy.from.strides, copy.to.strides],
-        );
-        let distances = offsets.iter().chain(strides.as_flattened());
-        let unit_size = 1
-            << distances
-                .fold(copy.run | widest_unit, |bits, d| bits | d)
-                .trailing_zeros();
-        let [first, second, third, _] = copy.counts;
-        let counts = [copy.run / unit_size, first, second, third].map(|count| count as u32);
-        // Granlund and Montgomery: n / d = (mul_hi(n, m) + n) >> s, with s = ⌈log₂ d⌉.
-        let shifts = counts.map(|count| count.next_power_of_two().ilog2());
-        let multipliers = counts.map(|count| {
-            let excess = u64::from(count.next_power_of_two() - count);
-            ((excess << 32) / u64::from(count) + 1) as u32
-        });
-        let (units, unit_size) = ((copy.bytes() / unit_size) as u32, unit_size as u32);
-        Self {
-            offsets,
-            strides: strides.map(|end| end.map(|stride| stride as i32)),
-            counts,
-            multipliers,
-            shifts,
-            units,
-            unit_size,
+    fn options(self) -> String {
+        let Self {
             buffers,
-        }
-    }
-
-    /// The buffer and offset of the run that holds `unit`.
-    fn source_of(&self, unit: u32) -> (u32, i64) {
-        let (mut rest, mut offset) = (unit / self.counts[0], self.offsets[0]);
-        let counts = self.counts[1..].iter().chain([&u32::MAX]);
-        for (count, stride) in counts.zip(self.strides[0]) {
-            offset += i64::from(rest % count) * i64::from(stride);
-            rest /= count;
-        }
-        (self.buffers[0], offset)
+            group_size,
+            tile_units,
+        } = self;
+        let walk = if group_size == 1 { " -DROW_BY_ROW" } else { "" };
+        format!("-DBUFFERS={buffers} -DGROUP_SIZE={group_size} -DTILE_UNITS={tile_units}u{walk}")
     }
 }
 
-/// Cuts a copy until the kernel's 32-bit counts and strides hold it.
-fn describable_parts(copy: &BoxCopy, emit: &mut impl FnMut(BoxCopy)) {
-    let is_long = |end: End, axis: usize| i32::try_from(end.strides[axis]).is_err();
-    let is_unfit = |&axis: &usize| {
-        copy.counts[axis] > 1 && (is_long(copy.from, axis) || is_long(copy.to, axis))
+/// The copies of each descriptor.
+fn grouped(device: &DeviceInfo, items: &[Item]) -> Vec<RowMates> {
+    let describable = |items: &[Item]| {
+        let mut parts = Vec::with_capacity(items.len());
+        for &item in items {
+            describable_parts(&item.copy, &mut |copy| parts.push(Item { copy, ..item }));
+        }
+        parts
     };
-    match (0..4).find(is_unfit) {
-        None => copy.split(MAX_COPY_BYTES, emit),
-        Some(axis) => {
-            for step in 0..copy.counts[axis] {
-                describable_parts(&copy.part(axis, step, 1), emit);
-            }
-        }
+    // A single work-item walks whole runs, and knows no jumps.
+    if device.kind == DeviceKind::Cpu || device.max_group_size == 1 {
+        let parts = describable(&interleave(items)).into_iter();
+        return parts.map(|part| [part][..].into()).collect();
     }
+    row_mates(&describable(items), MOST_PARTS, |_| 0)
 }
 
-/// The kernel, compiled at first need.
+/// Each variant of the kernel, compiled at first need.
 pub(super) struct CopyKernel {
     device: Arc<Device>,
-    kernel: Option<Kernel>,
-    /// The buffer parameters from this one on are known to be null.
-    buffers_set: usize,
+    kernels: BTreeMap<Variant, Kernel>,
 }
 
 impl CopyKernel {
     pub fn new(device: Arc<Device>) -> Self {
         Self {
             device,
-            kernel: None,
-            buffers_set: BUFFERS_PER_LAUNCH,
+            kernels: BTreeMap::new(),
         }
     }
 
@@ -140,33 +100,27 @@ impl CopyKernel {
         buffer: &impl Fn(u32) -> &'a Buffer,
         wants_event: bool,
     ) -> Result<Option<Event>> {
-        let Tiling {
-            group_size,
-            tile_units,
-            ..
-        } = Tiling::of(&self.device.info);
-        let kernel = match &mut self.kernel {
-            Some(kernel) => kernel,
-            slot => {
-                let walk = if group_size == 1 { " -DROW_BY_ROW" } else { "" };
-                let options = format!("-DGROUP_SIZE={group_size} -DTILE_UNITS={tile_units}u{walk}");
-                let program =
-                    self.device
-                        .build("the copy kernel", include_str!("copy.cl"), &options)?;
+        let kernel = match self.kernels.entry(launch.variant) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(slot) => {
+                let (source, options) = (include_str!("copy.cl"), launch.variant.options());
+                let program = self.device.build("the copy kernel", source, &options)?;
                 slot.insert(program.kernel("copy_boxes")?)
             }
         };
+        let Variant {
+            buffers,
+            group_size,
+            ..
+        } = launch.variant;
         kernel.set_buffer(0, Some(&launch.descriptors))?;
         kernel.set_buffer(1, Some(&launch.tiles))?;
-        let used = launch.memories.len().min(BUFFERS_PER_LAUNCH);
-        self.buffers_set = self.buffers_set.max(used);
-        for slot in 0..self.buffers_set {
+        for slot in 0..buffers {
             kernel.set_buffer(
                 2 + slot,
                 launch.memories.get(slot).map(|&index| buffer(index)),
             )?;
         }
-        self.buffers_set = used;
         let (queue, size, group) = (
             &self.device.queue,
             [launch.groups * group_size, 1, 1],
@@ -180,6 +134,7 @@ impl CopyKernel {
 }
 
 struct Launch {
+    variant: Variant,
     memories: Vec<u32>,
     descriptors: Buffer,
     tiles: Buffer,
@@ -193,16 +148,17 @@ pub struct DeviceCopies {
 
 impl DeviceCopies {
     pub(super) fn new(device: &Device, items: &[Item]) -> Result<Self> {
-        let mut items = interleave(items);
+        let mut groups = grouped(&device.info, items);
         // Copies among few buffers come together, and so share a launch.
         let band = |memory: u32| memory as usize / (BUFFERS_PER_LAUNCH / 2);
-        items.sort_by_key(|item| {
+        groups.sort_by_key(|mates| {
+            let item = &mates[0];
             (
                 band(item.from).max(band(item.to)),
                 band(item.from).min(band(item.to)),
             )
         });
-        let (mut launches, mut rest) = (Vec::new(), &items[..]);
+        let (mut launches, mut rest) = (Vec::new(), &groups[..]);
         while !rest.is_empty() {
             let (launch, taken) = Self::next_launch(device, rest)?;
             launches.push(launch);
@@ -211,13 +167,16 @@ impl DeviceCopies {
         Ok(Self { launches })
     }
 
-    /// One launch for as many of the first items as its buffer parameters allow.
-    fn next_launch(device: &Device, items: &[Item]) -> Result<(Launch, usize)> {
-        let tiling = Tiling::of(&device.info);
-        let (mut memories, mut descriptors, mut tiles) = (Vec::new(), Vec::new(), Vec::new());
-        let mut taken = 0;
-        for item in items {
-            let slots = [item.from, item.to].map(|memory| {
+    /// One launch for as many of the first groups as its buffer parameters allow.
+    fn next_launch(device: &Device, groups: &[RowMates]) -> Result<(Launch, usize)> {
+        // A buffer on a host's array is aligned only as well as that array's elements.
+        let widest_unit = match device.info.shares_host_memory {
+            true => HOST_ALIGNMENT as i64,
+            false => 16,
+        };
+        let (mut memories, mut descriptors) = (Vec::new(), Vec::new());
+        for mates in groups {
+            let slots = [mates[0].from, mates[0].to].map(|memory| {
                 memories
                     .iter()
                     .position(|&known| known == memory)
@@ -229,23 +188,24 @@ impl DeviceCopies {
             if memories.len() > BUFFERS_PER_LAUNCH {
                 break;
             }
-            describable_parts(&item.copy, &mut |copy| {
-                let descriptor = Descriptor::new(&copy, slots, tiling.widest_unit);
-                let firsts = (0..descriptor.units).step_by(tiling.tile_units as usize);
-                tiles.extend(firsts.map(|first| [descriptors.len() as u32, first]));
-                descriptors.push(descriptor);
-            });
-            taken += 1;
+            descriptors.push(Descriptor::new(mates, slots, widest_unit));
+        }
+        let variant = Variant::new(&device.info, memories.len(), &descriptors);
+        let mut tiles = Vec::new();
+        for (descriptor, index) in descriptors.iter().zip(0_u32..) {
+            let firsts = (0..descriptor.units).step_by(variant.tile_units);
+            tiles.extend(firsts.map(|first| [index, first]));
         }
         // Faces that share pages and cache lines then run together.
-        tiles.sort_by_cached_key(|&[index, first]| descriptors[index as usize].source_of(first));
+        tiles.sort_by_cached_key(|&[index, first]| descriptors[index as usize].place_of(first));
         let launch = Launch {
+            variant,
             memories,
             descriptors: device.constants(&descriptors)?,
             tiles: device.constants(&tiles)?,
             groups: tiles.len(),
         };
-        Ok((launch, taken))
+        Ok((launch, descriptors.len()))
     }
 
     /// With `wants_event`, returns one for the end of the copies unless there are none.
@@ -259,22 +219,5 @@ impl DeviceCopies {
         launches.try_fold(None, |_, (launch, count)| {
             kernel.launch(launch, &buffer, wants_event && count == self.launches.len())
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::geometry::{ComponentOrder, Layout, Region};
-
-    #[test]
-    fn components_that_lie_gigabytes_apart_are_described_one_by_one() {
-        let layout = Layout::dense(8, [1024, 1024, 512, 3], ComponentOrder::Last).unwrap();
-        let mut parts = Vec::new();
-        let column = BoxCopy::in_place(&layout, &Region::new([0; 4], [1, 2, 1, 3]));
-        describable_parts(&column, &mut |part| {
-            parts.push((part.from.offset, part.runs()))
-        });
-        assert_eq!(parts, [(0, 2), (4 << 30, 2), (8 << 30, 2)]);
     }
 }

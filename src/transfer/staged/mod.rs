@@ -6,9 +6,10 @@ mod rings;
 
 pub(super) use rings::Rings;
 
-use super::batch::{Item, interleave};
+use super::batch::Item;
 use super::fused::DeviceCopies;
-use super::host_copy::TASK_BYTES;
+use super::host_copy::{self, TASK_BYTES};
+use super::rows::interleave;
 use super::{Direction, Tools};
 use crate::Result;
 use crate::device::{Device, Rect};
@@ -18,6 +19,9 @@ use std::ops::Range;
 
 /// Smaller chunks cost more in commands than they gain in overlap; larger ones gain nothing.
 const CHUNK_BYTES: Range<i64> = 512 << 10..4 << 20;
+/// A small crossing has small tasks, so that its last chunk spreads over many threads.
+const SMALLEST_TASK: i64 = 16 << 10;
+const TASKS: i64 = 1024;
 /// Stands for the ring among the indices of a batch's memories.
 const RING: u32 = u32::MAX;
 
@@ -42,7 +46,6 @@ pub(super) struct StagedPlan {
     /// How many chunks the ring holds.
     slots: usize,
     ring_bytes: usize,
-    /// The host's work in bytes, a short run counting as the cache line that it costs.
     host_work: i64,
 }
 
@@ -51,10 +54,7 @@ impl StagedPlan {
         let total: i64 = items.iter().map(|item| item.copy.bytes()).sum();
         let chunk_bytes = ((total / 8).clamp(CHUNK_BYTES.start, CHUNK_BYTES.end) as u64)
             .next_multiple_of(4096) as i64;
-        let host_work = items
-            .iter()
-            .map(|item| item.copy.runs() * item.copy.run.max(64))
-            .sum();
+        let task_bytes = (total / TASKS).clamp(SMALLEST_TASK, TASK_BYTES) / 4096 * 4096;
         let mut pieces = Vec::new();
         for item in interleave(items) {
             item.copy.split(chunk_bytes / 4, &mut |copy| {
@@ -67,16 +67,22 @@ impl StagedPlan {
             tasks: Vec::new(),
             slots: RING_BYTES / chunk_bytes as usize,
             ring_bytes: 0,
-            host_work,
+            host_work: host_copy::work(items),
         };
         for pieces in groups(&pieces, chunk_bytes, |piece| packed_size(&piece.copy)) {
             let start = (plan.chunks.len() % plan.slots) as i64 * chunk_bytes;
-            plan.add_chunk(device, pieces, start)?;
+            plan.add_chunk(device, pieces, start, task_bytes)?;
         }
         Ok(plan)
     }
 
-    fn add_chunk(&mut self, device: &Device, pieces: &[Item], start: i64) -> Result<()> {
+    fn add_chunk(
+        &mut self,
+        device: &Device,
+        pieces: &[Item],
+        start: i64,
+        task_bytes: i64,
+    ) -> Result<()> {
         let (mut on_device, mut on_host, mut end) = (Vec::new(), Vec::new(), start);
         for piece in pieces {
             let (pack, unpack) = piece.copy.through(end);
@@ -102,10 +108,10 @@ impl StagedPlan {
                 ),
             };
             on_device.push(device_half);
-            host_half.split(TASK_BYTES, &mut |copy| on_host.push((host, copy)));
+            host_half.split(task_bytes, &mut |copy| on_host.push((host, copy)));
         }
         let chunk = self.chunks.len();
-        let tasks = groups(&on_host, TASK_BYTES, |(_, copy)| copy.bytes());
+        let tasks = groups(&on_host, task_bytes, |(_, copy)| copy.bytes());
         self.tasks.extend(tasks.map(|copies| Task {
             chunk,
             copies: copies.to_vec(),
