@@ -1,6 +1,6 @@
 //! Transfers between host and device: ghost zones, and whole arrays.
 
-use super::baseline::{HostKind, Twins};
+use super::baseline::{HostKind, Twins, link_limit};
 use super::{Bench, Figures, Job, Scale, WarmUp};
 use crate::grid::{Grid, Shape, Storage};
 use crate::pattern::{DeviceArray, Place, Salts};
@@ -8,6 +8,7 @@ use crate::session::Session;
 use anyhow::Result;
 use openclruntime::config::{MemoryModel, Settings, TransferMethod};
 use openclruntime::ffi::*;
+use openclruntime::geometry::Region;
 use openclruntime::host::HostMemory;
 use std::ffi::c_int;
 
@@ -214,6 +215,16 @@ fn with_baselines(
             let measure = || time_baseline(bench, operation, shape, kind);
             bench.baseline(&mut figures, name, || bench.once(key, measure))?;
         }
+    }
+    if operation == Operation::Sync {
+        let places = shape.places(bench.session.world, storage);
+        // Down goes one layer and up the next, which are all but what lies within both.
+        let moved = places.iter().map(|place| {
+            let all = Region::of_extent(place.extent);
+            let resting = all.shrunk(&[[2 * place.ghost; 2]; 3]);
+            (all.volume() - resting.volume()) as usize * place.element_size
+        });
+        link_limit(bench, &mut figures, moved.sum())?;
     }
     Ok(figures)
 }
