@@ -40,6 +40,7 @@ pub struct Buffer {
     handle: Arc<(Handle, Counted)>,
     size: u64,
     flags: cl_mem_flags,
+    is_sub_buffer: bool,
 }
 
 impl Buffer {
@@ -50,14 +51,16 @@ impl Buffer {
             handle: Arc::new((Handle::new(raw, cl::release_mem_object), counted)),
             size,
             flags,
+            is_sub_buffer: false,
         }
     }
 
     /// Whether the host may map it to read and write, with no effect on an array of its own.
+    /// A sub-buffer may overlap another buffer of its batch, and then only one could be mapped.
     pub fn is_mappable(&self) -> bool {
         let limits =
             cl::CL_MEM_HOST_NO_ACCESS | cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_WRITE_ONLY;
-        self.flags & (limits | cl::CL_MEM_USE_HOST_PTR) == 0
+        !self.is_sub_buffer && self.flags & (limits | cl::CL_MEM_USE_HOST_PTR) == 0
     }
 
     pub fn get(&self) -> cl_mem {
@@ -135,9 +138,13 @@ impl Device {
         }
         let size = usize::from(info(cl::CL_MEM_SIZE)?) as u64;
         let flags = info(cl::CL_MEM_FLAGS)?.into();
+        let is_sub_buffer = isize::from(info(cl::CL_MEM_ASSOCIATED_MEMOBJECT)?) != 0;
         // SAFETY: the caller vouches for the buffer.
         unsafe { cl::retain_mem_object(raw) }.check("clRetainMemObject")?;
-        Ok(Buffer::new(raw, size, flags, false))
+        Ok(Buffer {
+            is_sub_buffer,
+            ..Buffer::new(raw, size, flags, false)
+        })
     }
 
     pub(super) fn create_buffer(

@@ -8,7 +8,7 @@ use super::{Buffer, DeviceInfo, Kernel};
 use crate::Result;
 use crate::error::{ensure, error};
 use crate::host::HostMemory;
-use opencl3::types::{CL_NON_BLOCKING, cl_command_queue, cl_context, cl_device_id};
+use opencl3::types::{CL_NON_BLOCKING, cl_command_queue, cl_context, cl_device_id, cl_map_flags};
 use opencl3::{command_queue as cl, memory};
 use std::ptr::{NonNull, null, null_mut};
 use std::sync::Arc;
@@ -256,11 +256,16 @@ impl Queue {
 
     /// Gives the whole buffer to the host, from the moment that the queue has finished.
     pub fn map(&self, buffer: &Buffer) -> Result<HostMemory> {
-        let (flags, size) = (
-            memory::CL_MAP_READ | memory::CL_MAP_WRITE,
-            buffer.size() as usize,
-        );
-        let mut start = null_mut();
+        self.map_with(buffer, memory::CL_MAP_READ | memory::CL_MAP_WRITE)
+    }
+
+    /// As [`Self::map`], but others may go on reading, and the unmap writes nothing back.
+    pub fn map_for_reading(&self, buffer: &Buffer) -> Result<HostMemory> {
+        self.map_with(buffer, memory::CL_MAP_READ)
+    }
+
+    fn map_with(&self, buffer: &Buffer, flags: cl_map_flags) -> Result<HostMemory> {
+        let (size, mut start) = (buffer.size() as usize, null_mut());
         // SAFETY: the range is the whole buffer.
         let raw = unsafe {
             cl::enqueue_map_buffer(

@@ -209,8 +209,13 @@ impl<'a> Relocation<'a> {
         } else {
             self.take_part()
         };
-        self.comm
-            .agree(outcome.and_then(|()| self.store.mark_written(self.side, &self.accesses)))
+        self.comm.agree(outcome.and_then(|()| {
+            if self.side == Side::Device {
+                // An unpacking or an unmap may be left, and the caller may use another queue.
+                self.store.device.queue.finish()?;
+            }
+            self.store.mark_written(self.side, &self.accesses)
+        }))
     }
 
     /// The root moves its own shares while the peers fill their first chunks, or empty their last.

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
 pub(super) struct MappedPlan {
+    direction: Direction,
     buffers: BTreeSet<u32>,
     copies: host_copy::Tasks,
 }
@@ -26,6 +27,7 @@ impl MappedPlan {
     pub fn new(direction: Direction, items: &[Item]) -> Self {
         let buffers = items.iter().map(|item| item.host_and_device(direction).1);
         Self {
+            direction,
             buffers: buffers.collect(),
             copies: host_copy::Tasks::new(&interleave(items)),
         }
@@ -34,7 +36,11 @@ impl MappedPlan {
     pub fn run(&self, batch: &Batch, tools: &Tools) -> Result<()> {
         let (queue, mut maps) = (&tools.device.queue, FxHashMap::<u32, HostMemory>::default());
         let mapped = self.buffers.iter().try_for_each(|&index| {
-            maps.insert(index, queue.map(batch.buffer(index))?);
+            let memory = match self.direction {
+                Direction::ToDevice => queue.map(batch.buffer(index)),
+                Direction::ToHost => queue.map_for_reading(batch.buffer(index)),
+            };
+            maps.insert(index, memory?);
             Ok(())
         });
         let mut outcome = mapped.and_then(|()| queue.finish());

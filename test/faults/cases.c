@@ -1,6 +1,7 @@
 // Usage: cases NAME [PARAMETERS]
 // Surroundings that each need a process of their own: MPI's states, threads, and poor devices.
 #include "check.h"
+#include <CL/cl.h>
 #include <mpi.h>
 #include <pthread.h>
 #include <signal.h>
@@ -275,6 +276,60 @@ static void vectors(void) {
   OK(oclrt_destroy(rt));
 }
 
+// Gives `u` a buffer of the caller's, and returns that.
+static cl_mem start_on_own_buffer(oclrt_device *device) {
+  oclrt_array lender = {0};
+  oclrt_view view;
+  rt = serial_runtime();
+  OK(oclrt_get_device(rt, device));
+  OK(oclrt_add_variable(rt, &(oclrt_variable){.name = "u"}, &(int){0}));
+  OK(oclrt_add_variable(rt, &(oclrt_variable){.name = "lender"}, &lender.variable));
+  OK(oclrt_allocate(rt, lender, NULL));
+  OK(oclrt_get_view(rt, lender, OCLRT_DEVICE, OCLRT_READ, NULL, &view));
+  OK(oclrt_register(rt, u, &(oclrt_storage){.buffer = view.buffer}));
+  OK(oclrt_finish(rt));
+  return view.buffer;
+}
+
+// The caller's own queue may use its buffer as soon as a call that waits has returned.
+static void meshes_wait(void) {
+  oclrt_device device;
+  const cl_mem buffer = start_on_own_buffer(&device);
+  double mesh[CELLS] = {7}, first = 0;
+  cl_uint maps;
+  const cl_command_queue own = clCreateCommandQueue(device.context, device.device, 0, NULL);
+  OK(oclrt_distribute(rt, u, 0, mesh, sizeof mesh));
+  clGetMemObjectInfo(buffer, CL_MEM_MAP_COUNT, sizeof maps, &maps, NULL);
+  REQUIRE(!maps, "the distribution has left the buffer mapped");
+  clEnqueueReadBuffer(own, buffer, CL_TRUE, sizeof first, sizeof first, &first, 0, NULL, NULL);
+  REQUIRE(first == 7, "the first point is %g", first);
+  OK(oclrt_gather(rt, u, 0, mesh, sizeof mesh));
+  clGetMemObjectInfo(buffer, CL_MEM_MAP_COUNT, sizeof maps, &maps, NULL);
+  REQUIRE(!maps, "the gather has left the buffer mapped");
+  clReleaseCommandQueue(own);
+  OK(oclrt_destroy(rt));
+}
+
+// A map for writing forbids the caller's reads, and any other such map of the same bytes.
+static void write_maps(void) {
+  oclrt_device device;
+  const cl_mem whole = start_on_own_buffer(&device);
+  const long before = find_shim()->write_maps;
+  double mesh[CELLS] = {7};
+  OK(oclrt_gather(rt, u, 0, (double[CELLS]){0}, sizeof mesh));
+  REQUIRE(find_shim()->write_maps == before, "a download maps its source for writing");
+  const cl_buffer_region region = {.size = sizeof(double[CELLS + 2])};
+  const cl_mem part = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL);
+  OK(oclrt_unregister(rt, u));
+  OK(oclrt_register(rt, u, &(oclrt_storage){.buffer = part}));
+  OK(oclrt_distribute(rt, u, 0, mesh, sizeof mesh));
+  REQUIRE(find_shim()->write_maps == before, "a sub-buffer is mapped");
+  OK(oclrt_reduce(rt, u, 0, OCLRT_SUM, 0, &mesh[1]));
+  REQUIRE(mesh[1] == 7, "the sum is %g", mesh[1]);
+  OK(oclrt_destroy(rt));
+  clReleaseMemObject(part);
+}
+
 static void no_doubles(void) {
   find_shim()->no_doubles = true;
   rt = serial_runtime();
@@ -344,6 +399,8 @@ int main(int count, char **arguments) {
   CASE(threads);
   CASE(exit_handler);
   CASE(vectors);
+  CASE(meshes_wait);
+  CASE(write_maps);
   CASE(no_doubles);
   CASE(flaky_builds);
   CASE(unfit_devices);

@@ -185,6 +185,23 @@ fn all_ranks_take_the_fastest_rehearsed_transport_and_keep_it_for_like_messages(
 }
 
 #[test]
+fn a_distribution_or_gather_leaves_no_command_on_the_callers_buffer() {
+    needs_cpu_device!();
+    for method in ["mapped", "staged", "zero-copy"] {
+        let settings = format!("memory_model=copy transfer_method={method}");
+        let case = on_shim(case("meshes_wait", &settings), CPU);
+        case.time_limit(120).run().succeeds();
+    }
+}
+
+#[test]
+fn neither_a_source_nor_a_sub_buffer_is_mapped_for_writing() {
+    needs_cpu_device!();
+    let case = case("write_maps", "memory_model=copy transfer_method=mapped");
+    on_shim(case, CPU).run().succeeds();
+}
+
+#[test]
 fn ranks_that_force_different_transports_are_refused() {
     case("two_transports", "").ranks(2).run().succeeds();
 }

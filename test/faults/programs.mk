@@ -36,7 +36,7 @@ test-mpich:
 		TEST_FLAGS="--test wave --test exchange --test faults -- $(addprefix --skip ,random_layouts edge_cases opencl_call lost soak dev_shm)"
 	@$(MAKE) all $(CHECKED)
 	. packaging/mpi-environment && for pair in mpich:checked openmpi:mpich; do \
-		mpicc.$${pair%:*} -Iinclude test/faults/cases.c -o $(BUILD)/mismatched -ldl -pthread \
+		mpicc.$${pair%:*} -Iinclude -DCL_TARGET_OPENCL_VERSION=120 test/faults/cases.c -o $(BUILD)/mismatched -lOpenCL -ldl -pthread \
 			-Wl,--no-as-needed -L$(BUILD)/$${pair#*:} -lopenclruntime && \
 		LD_LIBRARY_PATH=$(BUILD)/$${pair#*:} $(BUILD)/mismatched another_mpi || exit; \
 	done

@@ -70,6 +70,7 @@ void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem handle, cl_bool blocks, 
   LOCKED;
   struct object *buffer = touch(handle);
   require(!buffer->buffer.maps++, "a buffer is mapped twice");
+  shim.write_maps += flags != CL_MAP_READ;
   require(offset == 0 && size == buffer->buffer.size, "the shim maps only whole buffers");
   if (shim.discrete && buffer->buffer.host) {
     *status = ENQUEUE(clEnqueueReadBuffer, blocks, handle, CL_FALSE, 0, size, buffer->buffer.host);

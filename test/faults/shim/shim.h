@@ -35,6 +35,8 @@ struct shim {
 
   long objects;
   long buffer_bytes;
+  // How often a buffer has been mapped for writing.
+  long write_maps;
 };
 
 #endif
