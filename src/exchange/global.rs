@@ -167,8 +167,7 @@ impl<'a> Relocation<'a> {
             } else {
                 Side::Host
             };
-            store.check_defined(&accesses)?;
-            store.prepare(side, &accesses)?;
+            store.provide(side, &accesses)?;
             // After this the root's packing cannot fail, and so leave a peer with old chunks.
             store.engine.wait_for_started()?;
             Ok((shares, accesses, side))
@@ -177,7 +176,7 @@ impl<'a> Relocation<'a> {
         let points: u64 = shares.iter().map(|share| share.in_mesh.volume()).sum();
         let travelling = if is_root { 0 } else { points as i64 };
         let [largest] = comm.min([-travelling])?.map(|n| -n as usize);
-        let most = relay::chunk_bytes(largest * element).div_ceil(element);
+        let most = relay::chunk_elements(largest, element);
         let (relay, transport) = (&mut runtime.relay, runtime.settings.exchange_transport);
         let chunk_bytes = most * element;
         relay.reserve([comm, &runtime.node], &store.device, transport, chunk_bytes)?;

@@ -133,8 +133,7 @@ impl Reducer {
         if accesses.is_empty() {
             return Ok(reduction.identity());
         }
-        store.check_defined(&accesses)?;
-        store.prepare(Side::Device, &accesses)?;
+        store.provide(Side::Device, &accesses)?;
         let start = Instant::now();
         let result = self.reduce(&store.device, reduction, &plan(store, boxes)?)?;
         store.counters.add_launch("Reduction", start.elapsed());

@@ -44,9 +44,11 @@ pub struct Lane<'a> {
 #[must_use]
 pub struct UnderWay(VecDeque<Request>);
 
-/// The size of the chunks in which `total` bytes should go.
-pub fn chunk_bytes(total: usize) -> usize {
-    total.min((total / CHUNKS).clamp(CHUNK_BYTES.start, CHUNK_BYTES.end))
+/// How many of `count` elements, each of `size` bytes, should go in one chunk.
+pub fn chunk_elements(count: usize, size: usize) -> usize {
+    let bytes = (count * size / CHUNKS).clamp(CHUNK_BYTES.start, CHUNK_BYTES.end);
+    // Rounding up would double the ring, whose slots are powers of two.
+    count.min((bytes / size).max(1))
 }
 
 impl Relay {
@@ -190,5 +192,17 @@ impl UnderWay {
 
     pub fn wait(mut self) -> Result<()> {
         self.0.iter_mut().try_for_each(Request::wait)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_single_element_makes_a_chunk_exceed_4_mib() {
+        assert_eq!(chunk_elements(1 << 30, 24), (4 << 20) / 24);
+        assert_eq!(chunk_elements(9, 5 << 20), 1);
+        assert_eq!([0, 7].map(|count| chunk_elements(count, 24)), [0, 7]);
     }
 }
