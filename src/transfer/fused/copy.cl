@@ -90,18 +90,18 @@ inline uint4 locate(const Descriptor *d, uint unit, uint size, int *from, int *t
   }
 #else
 // All of a work-item's loads are issued before its first store, so that their latencies overlap.
+// Only the loads and stores themselves are conditional, which keeps branches from between them.
 #define PER_ITEM (TILE_UNITS / GROUP_SIZE)
 #define COPY_TILE(T)                                                                   \
   {                                                                                    \
     T values[PER_ITEM];                                                                \
     int to_at[PER_ITEM];                                                               \
     const uint own = first + get_local_id(0);                                          \
-    _Pragma("unroll") for (uint n = 0; n < PER_ITEM; ++n)                              \
-      if (own + n * GROUP_SIZE < d.units) {                                            \
-        int from_at;                                                                   \
-        locate(&d, own + n * GROUP_SIZE, sizeof(T), &from_at, &to_at[n]);              \
-        values[n] = *(const __global T *)(from + from_at);                             \
-      }                                                                                \
+    _Pragma("unroll") for (uint n = 0; n < PER_ITEM; ++n) {                            \
+      int from_at;                                                                     \
+      locate(&d, own + n * GROUP_SIZE, sizeof(T), &from_at, &to_at[n]);                \
+      if (own + n * GROUP_SIZE < d.units) values[n] = *(const __global T *)(from + from_at); \
+    }                                                                                  \
     _Pragma("unroll") for (uint n = 0; n < PER_ITEM; ++n)                              \
       if (own + n * GROUP_SIZE < d.units) *(__global T *)(to + to_at[n]) = values[n];  \
   }

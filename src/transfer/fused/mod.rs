@@ -48,7 +48,7 @@ impl Variant {
             // Each parameter slows the launch, even a null one.
             buffers: buffers.next_power_of_two().clamp(2, BUFFERS_PER_LAUNCH),
             group_size,
-            tile_units: group_size * if is_stream { 3 } else { 2 },
+            tile_units: group_size * if is_stream { 4 } else { 2 },
         }
     }
 
