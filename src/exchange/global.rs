@@ -168,7 +168,7 @@ impl<'a> Relocation<'a> {
                 Side::Host
             };
             store.provide(side, &accesses)?;
-            // After this the root's packing cannot fail, and so leave a peer with old chunks.
+            // After this the root's packing cannot fail, and so leave a peer half filled.
             store.engine.wait_for_started()?;
             Ok((shares, accesses, side))
         })())?;
@@ -269,7 +269,7 @@ impl<'a> Relocation<'a> {
     }
 
     /// Sends or receives one rank's shares, with `copy` to fill or empty each chunk. After its
-    /// first failure, which is returned, the chunks still travel, so that the peer does not wait.
+    /// first failure, which is returned, the chunks still travel, empty, so that the peer does not wait.
     fn stream(
         &mut self,
         lane: &Lane,
@@ -293,14 +293,18 @@ impl<'a> Relocation<'a> {
         }
         let is_sender = self.is_gather != (self.comm.rank() == self.global.root);
         let mut copied = Ok(());
-        let work = |chunk: usize, memory: &Memory| {
+        let mut work = |chunk: usize, memory: &Memory| {
             if copied.is_ok() {
                 copied = copy(self, memory, &chunks[chunk]);
             }
+            copied.is_ok()
         };
         let under_way = match is_sender {
             true => lane.send(&sizes, work)?,
-            false => lane.receive(&sizes, work).map(|()| UnderWay::default())?,
+            false => {
+                lane.receive(&sizes, |chunk, memory| _ = work(chunk, memory))?;
+                UnderWay::default()
+            }
         };
         Ok((under_way, copied))
     }

@@ -51,6 +51,11 @@ pub fn chunk_elements(count: usize, size: usize) -> usize {
     count.min((bytes / size).max(1))
 }
 
+/// One more byte follows each chunk, and says whether its sender could fill it.
+fn ring_bytes(slot_bytes: usize) -> usize {
+    SLOTS * (slot_bytes + PAGE)
+}
+
 impl Relay {
     /// Makes room for chunks of `bytes`, which all ranks pass alike. Succeeds on all or on none.
     pub fn reserve(
@@ -71,7 +76,7 @@ impl Relay {
         };
         let open = || match node.min([i64::from(wants_window && node.size() > 1)])? {
             [0] => Ok(None),
-            _ => node.shared_window(SLOTS * slot_bytes + PAGE),
+            _ => node.shared_window(ring_bytes(slot_bytes) + PAGE),
         };
         let mut new = Self {
             slot_bytes,
@@ -85,7 +90,7 @@ impl Relay {
     }
 
     fn place_rings(&mut self, comm: &Comm, node: &Comm, device: &Device) -> Result<()> {
-        let bytes = SLOTS * self.slot_bytes;
+        let bytes = ring_bytes(self.slot_bytes);
         let Some(window) = &self.window else {
             let pages = HostAllocation::new(bytes)?;
             let pin = device.pin(pages.memory());
@@ -122,16 +127,20 @@ impl Relay {
 }
 
 impl Lane<'_> {
-    /// Sends chunks of these sizes, which `fill` writes, given their number. The ring is in use
-    /// until the result has been waited for.
-    pub fn send(&self, sizes: &[usize], mut fill: impl FnMut(usize, &Memory)) -> Result<UnderWay> {
+    /// Sends chunks of these sizes, which `fill` writes, given their number, unless it returns
+    /// false. The ring is in use until the result has been waited for.
+    pub fn send(
+        &self,
+        sizes: &[usize],
+        mut fill: impl FnMut(usize, &Memory) -> bool,
+    ) -> Result<UnderWay> {
         let mut under_way = UnderWay::default();
         for (chunk, &size) in sizes.iter().enumerate() {
             if chunk >= SLOTS {
                 under_way.wait_for_oldest()?;
             }
-            let slot = self.slot(chunk, size);
-            self.work_on(slot, |memory| fill(chunk, memory))?;
+            let slot = self.slot(chunk, size + 1);
+            self.work_on(slot, |data, mark| mark.write(&[fill(chunk, data).into()]))?;
             under_way.start(match self.window {
                 Some(_) => self.comm.receiver(self.peer, TAG, self.slot(0, 0)),
                 None => self.comm.sender(self.peer, TAG, slot),
@@ -141,18 +150,22 @@ impl Lane<'_> {
         Ok(under_way)
     }
 
-    /// The other end of [`Self::send`], where `empty` reads each chunk.
+    /// The other end of [`Self::send`], where `empty` reads each chunk that was filled.
     pub fn receive(&self, sizes: &[usize], mut empty: impl FnMut(usize, &Memory)) -> Result<()> {
         let mut expected = UnderWay::default();
         let mut requests = sizes.iter().enumerate().map(|(chunk, &size)| {
-            let carried = if self.window.is_some() { 0 } else { size };
+            let carried = if self.window.is_some() { 0 } else { size + 1 };
             (self.comm).receiver(self.peer, TAG, self.slot(chunk, carried))
         });
         for (chunk, &size) in sizes.iter().enumerate() {
             let mut fitting = requests.by_ref().take(SLOTS - expected.0.len());
             fitting.try_for_each(|request| expected.start(request))?;
             expected.wait_for_oldest()?;
-            self.work_on(self.slot(chunk, size), |memory| empty(chunk, memory))?;
+            self.work_on(self.slot(chunk, size + 1), |data, mark| {
+                if mark.to_vec() == [1] {
+                    empty(chunk, data);
+                }
+            })?;
             self.notify()?;
         }
         Ok(())
@@ -163,11 +176,12 @@ impl Lane<'_> {
         self.ring.part(start, size)
     }
 
-    fn work_on(&self, memory: HostMemory, work: impl FnOnce(&Memory)) -> Result<()> {
+    fn work_on(&self, slot: HostMemory, work: impl FnOnce(&Memory, HostMemory)) -> Result<()> {
         let sync = || self.window.map_or(Ok(()), SharedWindow::sync);
-        let pinned = self.is_pinned;
+        let (size, pinned) = (slot.size() - 1, self.is_pinned);
+        let memory = slot.part(0, size);
         sync()?;
-        work(&Memory::Host { memory, pinned });
+        work(&Memory::Host { memory, pinned }, slot.part(size, 1));
         sync()
     }
 

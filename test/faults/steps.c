@@ -185,13 +185,15 @@ static double *mesh(const struct run *run) {
 
 static int gather(struct run *run) {
   const int row = NX * run->ranks;
-  memset(mesh(run), 0, sizeof(double) * row * NY * NZ);
-  TRY(oclrt_gather(run->runtime, arrays[U0], 0, mesh(run), sizeof(double) * row * NY * NZ));
+  const double old = -0.125;
+  for (int at = 0; at < row * NY * NZ; ++at) mesh(run)[at] = old;
+  const int status = oclrt_gather(run->runtime, arrays[U0], 0, mesh(run), sizeof(double) * row * NY * NZ);
   for (int rank = 0; run->rank == 0 && rank < run->ranks; ++rank)
-    EACH_POINT(owned)
-      REQUIRE(mesh(run)[rank * NX + x - 1 + row * (y - 1 + NY * (z - 1))] == run->model[U0][at],
-              "the gathered mesh is wrong");
-  return OCLRT_OK;
+    EACH_POINT(owned) {
+      const double value = mesh(run)[rank * NX + x - 1 + row * (y - 1 + NY * (z - 1))];
+      REQUIRE(value == run->model[U0][at] || (status && value == old), "the gathered mesh holds %g", value);
+    }
+  return status;
 }
 
 static int distribute(struct run *run) {
