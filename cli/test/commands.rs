@@ -16,8 +16,10 @@ fn tool(arguments: &str) -> Command {
 #[cfg(feature = "mpi")]
 fn on_ranks(ranks: u32, arguments: &str) -> Command {
     let mut command = Command::new("timeout");
+    let launcher = std::env::var("MPIRUN").unwrap_or("mpirun".into());
     command
-        .args(["600", &std::env::var("MPIRUN").unwrap_or("mpirun".into())])
+        .arg("600")
+        .args(launcher.split_whitespace())
         .args(["-np", &ranks.to_string(), &tool_path()])
         .args(arguments.split_whitespace())
         .env("OMPI_ALLOW_RUN_AS_ROOT", "1")

@@ -19,7 +19,7 @@ const SMALLEST_CHUNKS: [usize; 3] = [512 << 10, 2 << 20, 4 << 20];
 /// A trial repeats a short exchange until it has sent about this much, to even out the noise...
 const TRIAL_BYTES: usize = 8 << 20;
 /// ...but no more often than this.
-const MOST_ROUNDS: usize = 4;
+const MOST_ROUNDS: usize = 5;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Route {
@@ -133,7 +133,7 @@ impl Journey<'_> {
         Flight::new(&runtime.comm, mailbox, self.tag, route.smallest_chunk)
     }
 
-    /// Every rank records the slowest one's times, and so finds the same winner.
+    /// Every rank records the same times, and so finds the same winner.
     fn race(&self, runtime: &mut Runtime, load: Load) -> Result<Route> {
         let Schedule {
             outgoing, incoming, ..
@@ -148,13 +148,7 @@ impl Journey<'_> {
                 Some((_, flight)) => flight,
                 None => self.open(runtime, route)?,
             };
-            let (start, mut outcome) = (Instant::now(), Ok(()));
-            for _ in 0..rounds {
-                outcome = outcome.and(self.rehearse(&mut runtime.store, &mut flight, &scratch)?);
-            }
-            let [least] = runtime.comm.min([-(start.elapsed().as_nanos() as i64)])?;
-            runtime.comm.agree(outcome)?;
-            let time = Duration::from_nanos(least.unsigned_abs()) / rounds as u32;
+            let time = self.trial(runtime, &mut flight, &scratch, rounds)?;
             log::debug!(
                 "rehearsed {route}: {} bytes in {} ns",
                 load.bytes,
@@ -165,6 +159,26 @@ impl Journey<'_> {
         }
         log::debug!("such messages will go by {}", race.leader());
         Ok(race.leader())
+    }
+
+    /// The median time of the slowest rank. The ranks begin each round together: where they take
+    /// turns on a device, rounds that ran into each other would hide what the messages cost.
+    fn trial(
+        &self,
+        runtime: &mut Runtime,
+        flight: &mut Flight,
+        scratch: &Memory,
+        rounds: usize,
+    ) -> Result<Duration> {
+        let mut times = Vec::new();
+        for _ in 0..rounds {
+            let start = Instant::now();
+            let outcome = self.rehearse(&mut runtime.store, flight, scratch)?;
+            let [least] = runtime.comm.min([-(start.elapsed().as_nanos() as i64)])?;
+            runtime.comm.agree(outcome)?;
+            times.push(Duration::from_nanos(least.unsigned_abs()));
+        }
+        Ok(*times.select_nth_unstable(rounds / 2).1)
     }
 
     /// One exchange that packs and unpacks `scratch`. The outer error is MPI's. The inner one is

@@ -35,26 +35,32 @@ pub fn in_every_setting(test: impl Fn(&mut Simulation)) {
         .into_iter()
         .chain(MODELS[1..].iter().map(|&model| (model, "auto")))
     {
-        match try_start(&[
-            ("memory_model", model),
-            ("transfer_method", method),
-            ("host_threads", "3"),
-        ]) {
-            Ok(mut simulation) => {
-                println!(
-                    "model {model}, method {method} on {}",
-                    simulation.runtime.store.device.info
-                );
-                test(&mut simulation);
-            }
-            Err(error)
-                if error.kind == ErrorKind::Unsupported
-                    && (model == "always-mapped" || ["zero-copy", "mapped"].contains(&method)) =>
-            {
-                eprintln!("skipped: {error}");
-            }
-            Err(error) => panic!("{error}"),
+        if let Some(mut simulation) = start_or_skip(model, method) {
+            test(&mut simulation);
         }
+    }
+}
+
+/// `None` for the settings that only some devices allow.
+pub fn start_or_skip(model: &str, method: &str) -> Option<Simulation> {
+    match try_start(&[
+        ("memory_model", model),
+        ("transfer_method", method),
+        ("host_threads", "3"),
+    ]) {
+        Ok(simulation) => {
+            let device = &simulation.runtime.store.device.info;
+            println!("model {model}, method {method} on {device}");
+            Some(simulation)
+        }
+        Err(error)
+            if error.kind == ErrorKind::Unsupported
+                && (model == "always-mapped" || ["zero-copy", "mapped"].contains(&method)) =>
+        {
+            eprintln!("skipped: {error}");
+            None
+        }
+        Err(error) => panic!("{error}"),
     }
 }
 

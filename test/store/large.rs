@@ -1,6 +1,6 @@
 //! Sizes past 2³¹ and offsets past 2³² bytes. `make test-large` runs these.
 
-use crate::fixture::{METHODS, call, open_block, try_start};
+use crate::fixture::{METHODS, call, open_block, start_or_skip};
 use openclruntime::ErrorKind;
 use openclruntime::host::{ElementType, Key};
 use openclruntime::standalone::Variable;
@@ -10,8 +10,9 @@ fn check_array_of(bytes: i64) {
     let size = [4099, 1021, bytes / (4099 * 1021) + 3];
     let pattern: Vec<u8> = (0..251 * 4096).map(|n| (n % 251 + 1) as u8).collect();
     for method in METHODS {
-        let mut simulation =
-            try_start(&[("memory_model", "copy"), ("transfer_method", method)]).unwrap();
+        let Some(mut simulation) = start_or_skip("copy", method) else {
+            continue;
+        };
         simulation.add_block(0, open_block(size, 1)).unwrap();
         let variable = simulation
             .mesh
