@@ -76,8 +76,8 @@ impl World {
     }
 
     pub fn most(&self, mine: u64) -> Result<u64> {
-        let [least] = self.comm.min([-(mine as i64)])?;
-        Ok(-least as u64)
+        let [most] = self.comm.max([mine as usize])?;
+        Ok(most as u64)
     }
 
     pub fn slowest(&self, mine: Duration) -> Result<Duration> {

@@ -16,6 +16,9 @@ use crate::host::HostMemory;
 use crate::{Error, ErrorKind, Result};
 use std::mem::ManuallyDrop;
 
+/// A rank's part of a window starts on a page, so that it can be pinned by itself.
+pub(crate) const PAGE: usize = 4096;
+
 /// A group of ranks, with a private communicator unless it is one process without MPI.
 /// Every call that involves the others is collective unless it names a peer.
 pub struct Comm {
@@ -102,6 +105,19 @@ impl Comm {
         Ok(values)
     }
 
+    /// The greatest of all ranks' counts, position by position.
+    #[doc(hidden)]
+    pub fn max<const N: usize>(&self, counts: [usize; N]) -> Result<[usize; N]> {
+        let least = self.min(counts.map(|count| -(count as i64)))?;
+        Ok(least.map(|negated| -negated as usize))
+    }
+
+    /// The rank in `whole` of each rank of this group.
+    pub(crate) fn ranks_in(&self, whole: &Self) -> Result<Vec<u32>> {
+        let ranks = self.all_gather(&whole.rank.to_ne_bytes())?;
+        Ok(bytemuck::pod_collect_to_vec(&ranks))
+    }
+
     /// `root`'s bytes, on every rank.
     #[doc(hidden)]
     pub fn broadcast(&self, root: u32, bytes: &[u8]) -> Result<Vec<u8>> {
@@ -169,13 +185,11 @@ impl Comm {
     }
 
     /// Sends memory of any size to a peer that calls [`Self::receive`] with as much.
-    #[doc(hidden)]
-    pub fn send(&self, peer: u32, memory: HostMemory) -> Result<()> {
+    fn send(&self, peer: u32, memory: HostMemory) -> Result<()> {
         in_parts(memory, |part| self.sender(peer, 0, part))
     }
 
-    #[doc(hidden)]
-    pub fn receive(&self, peer: u32, memory: HostMemory) -> Result<()> {
+    fn receive(&self, peer: u32, memory: HostMemory) -> Result<()> {
         in_parts(memory, |part| self.receiver(peer, 0, part))
     }
 
@@ -204,6 +218,7 @@ impl Comm {
     pub fn shared_window(&self, own_bytes: usize) -> Result<Option<SharedWindow>> {
         /// Room for what MPI keeps beside a window.
         const MPI_OWN_BYTES: u64 = 1 << 20;
+        let own_bytes = own_bytes + PAGE;
         // MPI puts windows in this folder, and one that does not fit there ends in a bus error.
         let room = rustix::fs::statvfs("/dev/shm").map_or(0, |disk| disk.f_bavail * disk.f_frsize);
         let fits = own_bytes as u64 * u64::from(self.size) + MPI_OWN_BYTES <= room / 2;

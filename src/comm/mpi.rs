@@ -1,5 +1,6 @@
 //! Communicators, requests and windows. Every return code is checked.
 
+use super::PAGE;
 use super::environment::{is_running, require_fit_thread, require_own_mpi, require_running};
 use super::tenants::Tenants;
 use crate::Result;
@@ -254,11 +255,11 @@ impl Request {
 }
 
 impl SharedWindow {
-    /// The part that a rank of the node contributed, valid while the window lives.
+    /// The part that a rank of the node asked for, valid while the window lives.
     pub fn part_of(&self, rank: u32) -> Result<HostMemory> {
         let (mut size, mut start) = (0, std::ptr::null_mut::<u8>());
         // SAFETY: the window is live, and owns the memory that it reports.
-        unsafe {
+        let whole = unsafe {
             call!(MPI_Win_shared_query(
                 self.0,
                 rank as c_int,
@@ -266,11 +267,12 @@ impl SharedWindow {
                 &mut 0,
                 (&raw mut start).cast()
             ))?;
-            Ok(HostMemory::new(
+            HostMemory::new(
                 NonNull::new(start).unwrap_or(NonNull::dangling()),
                 size as usize,
-            ))
-        }
+            )
+        };
+        Ok(whole.part(whole.as_ptr().align_offset(PAGE), whole.size() - PAGE))
     }
 
     /// Keeps `tenant`, such as a pin, until just before the window's memory goes.

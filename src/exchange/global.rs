@@ -4,7 +4,7 @@ use super::Field;
 use crate::Result;
 use crate::comm::Comm;
 use crate::error::ensure;
-use crate::geometry::{BoxCopy, ComponentOrder, Layout, Neighbourhood, Region};
+use crate::geometry::{BoxCopy, Layout, Neighbourhood, Region};
 use crate::host::{HostMemory, Key};
 use crate::runtime::Runtime;
 use crate::runtime::relay::{self, Lane, Relay, UnderWay};
@@ -80,10 +80,10 @@ impl GlobalArray<'_> {
 }
 
 impl Share {
-    /// Cuts it into pieces of at most `most` points, across the axes in the order given.
+    /// Cuts it into pieces of at most `most` points, across the last of the axes first.
     fn cut(self, most: u64, axes: &[usize], pieces: &mut Vec<Self>) {
         let volume = self.in_mesh.volume();
-        let Some((&axis, faster)) = axes.split_first().filter(|_| volume > most) else {
+        let Some((&axis, faster)) = axes.split_last().filter(|_| volume > most) else {
             return pieces.push(self);
         };
         let count = self.in_mesh.extent()[axis];
@@ -174,19 +174,15 @@ impl<'a> Relocation<'a> {
         })())?;
         let (is_root, element) = (comm.rank() == *root, field.element.size());
         let points: u64 = shares.iter().map(|share| share.in_mesh.volume()).sum();
-        let travelling = if is_root { 0 } else { points as i64 };
-        let [largest] = comm.min([-travelling])?.map(|n| -n as usize);
+        let travelling = if is_root { 0 } else { points as usize };
+        let [largest] = comm.max([travelling])?;
         let most = relay::chunk_elements(largest, element);
         let (relay, transport) = (&mut runtime.relay, runtime.settings.exchange_transport);
         let chunk_bytes = most * element;
         relay.reserve([comm, &runtime.node], &store.device, transport, chunk_bytes)?;
         if !is_root {
-            let slowest_first = match field.order {
-                ComponentOrder::First => [2, 1, 0, 3],
-                ComponentOrder::Last => [3, 2, 1, 0],
-            };
             for share in std::mem::take(&mut shares) {
-                share.cut(most as u64, &slowest_first, &mut shares);
+                share.cut(most as u64, &field.order.axes(), &mut shares);
             }
         }
         Ok(Self {

@@ -15,7 +15,6 @@ use std::sync::Arc;
 
 /// Each window takes a communicator, and MPICH has only 2,048. Further plans send messages.
 const MAX_WINDOWS: usize = 64;
-const PAGE: usize = 4096;
 
 /// All outgoing or all incoming messages.
 pub(super) struct Tray {
@@ -68,28 +67,27 @@ pub(super) struct Mailbox {
 }
 
 impl Tray {
-    fn new(device: &Device, bytes: usize, side: Side, is_zero_copy: bool) -> Result<Self> {
-        if side == Side::Host {
-            let pages = HostAllocation::new(bytes)?;
-            let packed = Memory::Host {
-                memory: pages.memory(),
-                pinned: false,
-            };
-            return Ok(Self {
-                packed,
-                host: Some(pages.memory()),
-                is_staged: false,
-                _owner: Owner::Pages { _pages: pages },
-            });
-        }
-        let staging = Staging::new(device, bytes, is_zero_copy)?;
-        let (packed, host) = (Memory::Device(staging.buffer.clone()), Some(staging.host()));
+    fn on_host(bytes: usize) -> Result<Self> {
+        let pages = HostAllocation::new(bytes)?;
+        let packed = Memory::Host {
+            memory: pages.memory(),
+            pinned: false,
+        };
         Ok(Self {
             packed,
-            host,
-            is_staged: !is_zero_copy,
-            _owner: Owner::Staging { _staging: staging },
+            host: Some(pages.memory()),
+            is_staged: false,
+            _owner: Owner::Pages { _pages: pages },
         })
+    }
+
+    fn through(staging: Staging) -> Self {
+        Self {
+            packed: Memory::Device(staging.buffer.clone()),
+            host: Some(staging.host()),
+            is_staged: !staging.is_zero_copy,
+            _owner: Owner::Staging { _staging: staging },
+        }
     }
 
     fn in_window(device: &Device, bytes: usize, host: Option<HostMemory>) -> Result<Self> {
@@ -197,12 +195,13 @@ impl Mailbox {
             if post.bytes == 0 {
                 return Ok((None, Vec::new()));
             }
-            let may_be_direct = transport == Transport::Direct && !must_be_direct;
-            let new_tray = |is_zero_copy| Tray::new(device, post.bytes, side, is_zero_copy);
-            let tray = match may_be_direct && device.offers_zero_copy() {
-                true => new_tray(true).or_else(|_| new_tray(false)),
-                false => new_tray(must_be_direct),
-            }?;
+            let tray = if side == Side::Host {
+                Tray::on_host(post.bytes)?
+            } else if transport == Transport::Direct && !must_be_direct {
+                Tray::through(Staging::preferring_zero_copy(device, post.bytes)?)
+            } else {
+                Tray::through(Staging::new(device, post.bytes, must_be_direct)?)
+            };
             let letters = post
                 .parcels
                 .iter()
@@ -234,8 +233,7 @@ impl Mailbox {
         let starts = node.all_gather(bytemuck::cast_slice(&starts.collect::<Vec<_>>()))?;
         let starts: Vec<usize> = bytemuck::pod_collect_to_vec(&starts);
         let part = |rank, offset, bytes| -> Result<HostMemory> {
-            let whole = window.part_of(rank)?;
-            let part = whole.part(whole.as_ptr().align_offset(PAGE) + offset, bytes);
+            let part = window.part_of(rank)?.part(offset, bytes);
             window.keep(Box::new(WindowUse {
                 queues: [network.downloads.clone(), network.uploads.clone()],
                 _pin: device.pin(part),
@@ -263,7 +261,7 @@ impl Mailbox {
             .inbox
             .insert(match incoming.parcels.iter().all(is_local) {
                 true => Tray::in_window(device, incoming.bytes, None)?,
-                false => Tray::new(device, incoming.bytes, Side::Device, false)?,
+                false => Tray::through(Staging::new(device, incoming.bytes, false)?),
             });
         for parcel in &incoming.parcels {
             self.incoming.push(match network.node_rank(parcel.peer) {
@@ -299,5 +297,5 @@ fn open_window(runtime: &Runtime, network: &Network, bytes: usize) -> Result<Opt
     if node.size() == 1 || Arc::strong_count(&network.windows) > MAX_WINDOWS {
         return Ok(None);
     }
-    node.shared_window(bytes + PAGE)
+    node.shared_window(bytes)
 }

@@ -21,13 +21,11 @@ pub(super) struct Network {
 impl Network {
     /// Collective.
     pub fn new(runtime: &Runtime) -> Result<Self> {
-        let ranks = runtime
-            .node
-            .all_gather(&runtime.comm.rank().to_ne_bytes())?;
+        let node_ranks = runtime.node.ranks_in(&runtime.comm)?;
         Ok(Self {
             downloads: runtime.store.device.new_queue("message downloads")?,
             uploads: runtime.store.device.new_queue("message uploads")?,
-            node_ranks: bytemuck::pod_collect_to_vec(&ranks),
+            node_ranks,
             timeline: runtime.store.device.timeline.clone(),
             windows: Arc::default(),
         })

@@ -85,8 +85,7 @@ impl Routes {
         let sizes = || parcels.iter().map(|parcel| parcel.bytes);
         let longest = sizes().max().unwrap_or(0);
         let own = [has_link.into(), sizes().sum(), parcels.len(), longest];
-        let most = runtime.comm.min(own.map(|value| -(value as i64)))?;
-        let [has_link, bytes, peers, longest_message] = most.map(|value| -value as usize);
+        let [has_link, bytes, peers, longest_message] = runtime.comm.max(own)?;
         if has_link == 0 {
             return Ok(Direct.into());
         }
@@ -174,9 +173,9 @@ impl Journey<'_> {
         for _ in 0..rounds {
             let start = Instant::now();
             let outcome = self.rehearse(&mut runtime.store, flight, scratch)?;
-            let [least] = runtime.comm.min([-(start.elapsed().as_nanos() as i64)])?;
+            let [slowest] = runtime.comm.max([start.elapsed().as_nanos() as usize])?;
             runtime.comm.agree(outcome)?;
-            times.push(Duration::from_nanos(least.unsigned_abs()));
+            times.push(Duration::from_nanos(slowest as u64));
         }
         Ok(*times.select_nth_unstable(rounds / 2).1)
     }

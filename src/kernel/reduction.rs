@@ -193,11 +193,9 @@ impl Reducer {
 
     /// Where possible the kernel writes straight to the host, which saves a command.
     fn results(&mut self, device: &Device, bytes: usize) -> Result<&Staging> {
-        let new = |is_zero_copy| Staging::new(device, bytes.next_power_of_two(), is_zero_copy);
         let results = match self.results.take() {
             Some(kept) if kept.host().size() >= bytes => kept,
-            _ if device.offers_zero_copy() => new(true).or_else(|_| new(false))?,
-            _ => new(false)?,
+            _ => Staging::preferring_zero_copy(device, bytes.next_power_of_two())?,
         };
         Ok(self.results.insert(results))
     }

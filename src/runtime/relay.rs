@@ -2,7 +2,7 @@
 //! rank fills a chunk while the other empties the one before.
 
 use crate::Result;
-use crate::comm::{Comm, Request, SharedWindow};
+use crate::comm::{Comm, PAGE, Request, SharedWindow};
 use crate::config::Transport;
 use crate::device::{Device, HostAllocation, Pin};
 use crate::host::HostMemory;
@@ -14,7 +14,6 @@ const SLOTS: usize = 3;
 /// Data goes in about this many chunks, within the bounds of [`CHUNK_BYTES`].
 const CHUNKS: usize = 8;
 const CHUNK_BYTES: Range<usize> = 256 << 10..4 << 20;
-const PAGE: usize = 4096;
 const TAG: u16 = 0;
 
 /// A ring on each rank. It is kept between calls, since fresh pages cost more than their transfer.
@@ -76,7 +75,7 @@ impl Relay {
         };
         let open = || match node.min([i64::from(wants_window && node.size() > 1)])? {
             [0] => Ok(None),
-            _ => node.shared_window(ring_bytes(slot_bytes) + PAGE),
+            _ => node.shared_window(ring_bytes(slot_bytes)),
         };
         let mut new = Self {
             slot_bytes,
@@ -98,10 +97,8 @@ impl Relay {
             self._private = Some((pin, pages));
             return Ok(());
         };
-        let ranks = node.all_gather(&comm.rank().to_ne_bytes())?;
-        for (in_node, rank) in (0..).zip(bytemuck::pod_collect_to_vec(&ranks)) {
-            let whole = window.part_of(in_node)?;
-            let ring = whole.part(whole.as_ptr().align_offset(PAGE), bytes);
+        for (in_node, rank) in (0..).zip(node.ranks_in(comm)?) {
+            let ring = window.part_of(in_node)?.part(0, bytes);
             self.shared.push((rank, ring));
         }
         let (_, own) = self.shared[node.rank() as usize];

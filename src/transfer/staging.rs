@@ -33,6 +33,15 @@ impl Staging {
         })
     }
 
+    /// Zero-copy if the device offers that and has the pinned memory for it.
+    pub fn preferring_zero_copy(device: &Device, bytes: usize) -> Result<Self> {
+        let new = |is_zero_copy| Self::new(device, bytes, is_zero_copy);
+        match device.offers_zero_copy() {
+            true => new(true).or_else(|_| new(false)),
+            false => new(false),
+        }
+    }
+
     pub fn host(&self) -> HostMemory {
         self.host.memory()
     }

@@ -26,10 +26,11 @@ struct Variant {
 
 impl Variant {
     fn new(device: &DeviceInfo, buffers: usize, descriptors: &[Descriptor]) -> Self {
+        let group_size = group_size(device);
         if device.kind == DeviceKind::Cpu {
             return Self {
                 buffers: BUFFERS_PER_LAUNCH,
-                group_size: 1,
+                group_size,
                 tile_units: 8192,
             };
         }
@@ -43,7 +44,6 @@ impl Variant {
         // A long stream needs several loads in flight from each work-item. Sparse copies are
         // faster when the groups that run together stay within few pages.
         let is_stream = all > FILLING_UNITS * u64::from(device.compute_units) && sparse < all / 8;
-        let group_size = device.max_group_size.min(128);
         Self {
             // Each parameter slows the launch, even a null one.
             buffers: buffers.next_power_of_two().clamp(2, BUFFERS_PER_LAUNCH),
@@ -63,6 +63,13 @@ impl Variant {
     }
 }
 
+fn group_size(device: &DeviceInfo) -> usize {
+    match device.kind {
+        DeviceKind::Cpu => 1,
+        _ => device.max_group_size.min(128),
+    }
+}
+
 /// The copies of each descriptor.
 fn grouped(device: &DeviceInfo, items: &[Item]) -> Vec<RowMates> {
     let describable = |items: &[Item]| {
@@ -73,7 +80,7 @@ fn grouped(device: &DeviceInfo, items: &[Item]) -> Vec<RowMates> {
         parts
     };
     // A single work-item walks whole runs, and knows no jumps.
-    if device.kind == DeviceKind::Cpu || device.max_group_size == 1 {
+    if group_size(device) == 1 {
         let parts = describable(&interleave(items)).into_iter();
         return parts.map(|part| [part][..].into()).collect();
     }
